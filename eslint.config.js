@@ -1,0 +1,74 @@
+import js from '@eslint/js';
+import { defineConfig } from 'eslint/config';
+import globals from 'globals';
+import ts from 'typescript-eslint';
+
+/** The layers of src/, top first. A folder imports only from the rows below its own. */
+const layers = [
+  ['cli'],
+  ['console'],
+  ['pipeline'],
+  ['extract', 'transform', 'deliver'],
+  ['staging'],
+  ['project'],
+  ['sdk'],
+];
+const mayImportSources = ['cli', 'pipeline'];
+
+const forbid = (files, patterns, ignores = []) => ({
+  files,
+  ignores,
+  rules: { 'no-restricted-imports': ['error', { patterns }] },
+});
+
+const layering = layers.flatMap((row, depth) =>
+  row.map((folder) => {
+    const closed = layers
+      .slice(0, depth + 1)
+      .flat()
+      .filter((other) => other !== folder);
+    if (!mayImportSources.includes(folder)) closed.push('sources');
+    const patterns = closed.map((other) => ({
+      regex: `^(\\.\\./)+${other}/`,
+      message: `src/${folder} must not import ${other}/: see docs/architecture.md.`,
+    }));
+    return forbid([`src/${folder}/**`], patterns);
+  }),
+);
+
+export default defineConfig(
+  { ignores: ['dist', '.mflow', 'test/fixtures'] },
+  js.configs.recommended,
+  ts.configs.recommended,
+  { languageOptions: { globals: globals.node } },
+  {
+    files: ['{src,sources}/**/*.{ts,tsx}'],
+    extends: [ts.configs.recommendedTypeChecked],
+    languageOptions: { parserOptions: { projectService: true } },
+    rules: {
+      '@typescript-eslint/explicit-function-return-type': ['error', { allowExpressions: true }],
+      '@typescript-eslint/no-non-null-assertion': 'error',
+      'no-console': 'error',
+    },
+  },
+  layering,
+  forbid(
+    ['sources/**'],
+    [
+      {
+        regex: '/src/(?!sdk/index\\.ts$)',
+        message: "A source imports only src/sdk/index.ts, as a user's source would.",
+      },
+      { regex: '/sandbox/', message: 'A source shares no code with its simulator.' },
+    ],
+  ),
+  forbid(
+    ['sources/hubspot/sandbox/*'],
+    [
+      {
+        regex: '^\\.\\./',
+        message: 'The simulator shares no code with the product, so neither hides a mistake of the other.',
+      },
+    ],
+  ),
+);
