@@ -1,0 +1,44 @@
+import type { Json } from './json.ts';
+import type { Privacy } from './mask.ts';
+
+/** What a row may hold for each column type. Decimals travel as text, so that no digit is lost. */
+interface ColumnValues {
+  text: string;
+  /** DECIMAL(38,9) */
+  decimal: string | number;
+  bigint: string | number;
+  double: number;
+  boolean: boolean;
+  /** `2026-01-31` */
+  date: string;
+  /** ISO 8601; UTC when it has no offset. */
+  timestamp: string | Date;
+  json: Json;
+}
+
+export type ColumnType = keyof ColumnValues;
+
+export interface Column {
+  readonly type: ColumnType;
+  /** Defaults to `text` for text and JSON, and to `public` for the other types. */
+  readonly privacy?: Privacy;
+  /** The field's name at the source, where that is not the column's. */
+  readonly origin?: string;
+}
+
+export type Columns = Readonly<Record<string, ColumnType | Column>>;
+
+type TypeOf<C extends ColumnType | Column> = C extends Column ? C['type'] : C;
+
+/** A row of the declared columns. A value that is left out is NULL. */
+export type Row<C extends Columns = Columns> = {
+  readonly [Name in keyof C]?: ColumnValues[TypeOf<C[Name]>] | null;
+};
+
+export function toColumn(declared: ColumnType | Column): Column {
+  return typeof declared === 'string' ? { type: declared } : declared;
+}
+
+export function privacyOf(column: Column): Privacy {
+  return column.privacy ?? (column.type === 'text' || column.type === 'json' ? 'text' : 'public');
+}

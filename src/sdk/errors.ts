@@ -1,0 +1,76 @@
+import { redact } from './secret.ts';
+
+/** A place in the user's files. `file` is relative to the project folder; lines count from 1. */
+export interface Place {
+  readonly file: string;
+  readonly line?: number;
+}
+
+/** Something wrong, as plain data that is safe to print and to store. */
+export interface Problem {
+  /** Stable, in snake_case, and listed in docs/errors.md. */
+  readonly code: string;
+  /** What was found, and why it cannot go on. Never a secret or a personal value. */
+  readonly message: string;
+  /** The next step. */
+  readonly hint?: string;
+  readonly place?: Place;
+  /** Whether the same command may succeed later with nothing changed. */
+  readonly retryable?: boolean;
+}
+
+export interface ErrorDetails extends Pick<Problem, 'hint' | 'place' | 'retryable'> {
+  readonly cause?: unknown;
+}
+
+/** The work failed for a reason that the user can act on. */
+export class MflowError extends Error implements Problem {
+  override readonly name: string = 'MflowError';
+  readonly code: string;
+  readonly hint?: string;
+  readonly place?: Place;
+  readonly retryable: boolean;
+
+  constructor(code: string, message: string, details: ErrorDetails = {}) {
+    super(message, { cause: details.cause });
+    this.code = code;
+    this.hint = details.hint;
+    this.place = details.place;
+    this.retryable = details.retryable ?? false;
+  }
+}
+
+/** The command line or project.yml is wrong, so no work was started. The CLI exits with 2. */
+export class UsageError extends MflowError {
+  override readonly name: string = 'UsageError';
+}
+
+/** Throws all the errors of one check together, so that the user mends them in one go. Does nothing if there is none. */
+export function throwAll(errors: readonly MflowError[]): void {
+  if (errors.length > 1) throw new AggregateError(errors, `${errors.length} problems`);
+  if (errors[0]) throw errors[0];
+}
+
+/** The errors behind anything thrown, with those of {@link throwAll} taken apart. */
+export function errorsOf(thrown: unknown): readonly unknown[] {
+  const isGroup = thrown instanceof AggregateError && thrown.errors.every((error) => error instanceof MflowError);
+  return isGroup ? thrown.errors : [thrown];
+}
+
+export function messageOf(thrown: unknown): string {
+  return thrown instanceof Error ? thrown.message : String(thrown);
+}
+
+/** Describes anything thrown, with every known secret taken out. */
+export function toProblem(thrown: unknown): Problem {
+  const message = redact(messageOf(thrown));
+  if (thrown instanceof MflowError) {
+    const { code, hint, place, retryable } = thrown;
+    return { code, message, hint: hint && redact(hint), place, retryable };
+  }
+  return { code: 'unexpected', message, hint: 'Run the command again with --debug to see where it happened.' };
+}
+
+export function toProblems(thrown: unknown): Problem[] {
+  return errorsOf(thrown).map(toProblem);
+}

@@ -1,0 +1,10 @@
+/** Everything that a source imports. */
+export { z } from 'zod';
+export type { Column, Columns, ColumnType, Row } from './columns.ts';
+export { MflowError, UsageError } from './errors.ts';
+export type { Json, JsonObject } from './json.ts';
+export { mask, type Privacy } from './mask.ts';
+export { type Batch, defineResource, type ReadContext, type Resource, type Staged } from './resource.ts';
+export { Secret } from './secret.ts';
+export { defineSource, type OpenSource, type SourceContext, type SourceDefinition } from './source.ts';
+export { didYouMean } from './suggest.ts';

@@ -1,0 +1,64 @@
+import type { Columns, Row } from './columns.ts';
+import type { Json } from './json.ts';
+
+/** `merge` keeps the newest row per key, `replace` swaps the whole table once the read ends, `append` only adds. */
+export type Disposition = 'merge' | 'replace' | 'append';
+
+/** What a resource yields. Batches take effect in the order in which they are yielded. */
+export type Batch<C extends Columns = Columns, State = Json> =
+  /** Whole rows. With `only`, just those columns of rows that are already staged; their others keep their values. */
+  | { readonly rows: readonly Row<C>[]; readonly only?: readonly string[] }
+  /** The keys of rows that are gone at the source. */
+  | { readonly deletes: readonly Row<C>[] }
+  /**
+   * The state to resume from once everything yielded before it is stored. It commits with those rows, perhaps along
+   * with later ones, so a resource must be able to read again what follows it.
+   */
+  | { readonly checkpoint: State };
+
+/** A resource's view of its own table. Each call first stores all that the resource has yielded. */
+export interface Staged {
+  /** Runs a SELECT in which the table is called `staged`. BIGINT, DECIMAL and time values come back as text. */
+  query<Result>(sql: string, parameters?: readonly (string | number | boolean | null)[]): Promise<Result[]>;
+}
+
+export interface ReadContext<State = Json> {
+  /** The last committed checkpoint; undefined on a first load. */
+  readonly state: State | undefined;
+  /** The user asked for everything to be read again. */
+  readonly full: boolean;
+  readonly staged: Staged;
+  readonly signal: AbortSignal;
+  /** Tells the progress display how many rows to expect. */
+  readonly expect: (rows: number) => void;
+  /** Reports a fallback or a change that the user should know of. It stays in the run record. */
+  readonly warn: (code: string, message: string) => void;
+  /** Counts values that did not fit their column's type, and were yielded as NULL. */
+  readonly countUnfit: (column: string, values: number) => void;
+}
+
+/** One stream of a source, and the table that it fills. */
+export interface Resource<C extends Columns = Columns, State = Json> {
+  readonly name: string;
+  readonly disposition: Disposition;
+  /** The columns that identify a row. `merge` needs them. */
+  readonly key?: readonly string[];
+  /** What is known of the columns without a request. */
+  readonly columns: C;
+  /** Of two rows with one key, the one with the greater value in this column wins; on a tie, the later one. */
+  readonly newest?: string;
+  /** False skips the stream and all that is built on it. */
+  readonly enabled?: boolean;
+  /** The stream stops at a fixed time, so a row's absence does not mean that it was deleted. */
+  readonly bounded?: boolean;
+  /** Deleted records stay in the table, flagged, where an incremental model can see them. */
+  readonly keepsDeleted?: boolean;
+  /** Asks the source for today's columns. It is awaited before `read`, and the table is altered to match. */
+  describe?(): Promise<Columns>;
+  read(context: ReadContext<State>): AsyncIterable<Batch<C, State>>;
+}
+
+/** Types a resource's rows from its columns. */
+export function defineResource<const C extends Columns, State = Json>(resource: Resource<C, State>): Resource {
+  return resource as unknown as Resource;
+}

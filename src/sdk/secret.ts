@@ -1,0 +1,41 @@
+import { inspect } from 'node:util';
+
+const HIDDEN = '[hidden]';
+/** Replacing shorter values would garble ordinary words, and so show what the value is. */
+const SHORTEST_REDACTED = 6;
+const revealed = new Set<string>();
+
+/** A credential. It prints as `[hidden]` everywhere, and is looked up only when it is used. */
+export class Secret {
+  readonly #resolve: () => string;
+
+  constructor(value: string | (() => string)) {
+    this.#resolve = typeof value === 'string' ? (): string => value : value;
+  }
+
+  /** The value, which {@link redact} removes from then on. Throws if it comes from a variable that is not set. */
+  reveal(): string {
+    const value = this.#resolve();
+    if (value.length >= SHORTEST_REDACTED) revealed.add(value);
+    return value;
+  }
+
+  toString(): string {
+    return HIDDEN;
+  }
+
+  toJSON(): string {
+    return HIDDEN;
+  }
+
+  [inspect.custom](): string {
+    return HIDDEN;
+  }
+}
+
+/** Takes every revealed secret out of text that others wrote, such as a server's reply or a stack trace. */
+export function redact(text: string): string {
+  let clean = text;
+  for (const value of revealed) clean = clean.replaceAll(value, HIDDEN);
+  return clean;
+}
