@@ -1,0 +1,86 @@
+import type { ZodType } from 'zod';
+import type { Place } from '../sdk/errors.ts';
+import type { JsonObject } from '../sdk/json.ts';
+import type { Secret } from '../sdk/secret.ts';
+
+/** project.yml as one environment sees it. `${VAR}` is resolved only by the methods that hand out settings. */
+export interface Project {
+  /** Absolute. */
+  readonly dir: string;
+  readonly name: string;
+  readonly env: string;
+  /** The names of all environments, `default` first. */
+  readonly environments: readonly string[];
+  /** Where mflow writes for this environment: `.mflow/<env>`. It may not exist yet. */
+  readonly stateDir: string;
+  /** From project.yml and the environment's overlay. */
+  readonly vars: JsonObject;
+  /** From `--vars`; they win over {@link vars}. */
+  readonly varOverrides: JsonObject;
+  /** Folder defaults as written, with dbt's `+` keys. */
+  readonly defaults: Readonly<Record<'models' | 'seeds' | 'snapshots', JsonObject>>;
+  /** The megabytes that DuckDB may use, before what wide tables add. */
+  readonly memoryMb: number;
+  readonly sources: readonly SourceConfig[];
+  readonly destinations: readonly DestinationConfig[];
+  /** The files under models/, macros/, seeds/, snapshots/ and tests/: read once, then kept as they were. */
+  files(): readonly ProjectFile[];
+  /** A variable for a template, from the process or `.env`. Throws for one that holds a credential. */
+  templateVariable(name: string): string | undefined;
+  /** The line of a key in project.yml, or of the nearest key above it. */
+  placeOf(path: readonly (string | number)[]): Place;
+}
+
+export interface ProjectFile {
+  /** Relative to the project folder, with forward slashes. */
+  readonly path: string;
+  /** Without a byte-order mark. */
+  readonly text: string;
+}
+
+export interface SourceConfig {
+  /** Also its schema in staging. */
+  readonly name: string;
+  /** A built-in type, or the path of a file. */
+  readonly type: string;
+  /** Set when the source is to run against its simulator: the simulator's options, `{}` for `sandbox: true`. */
+  readonly sandbox?: JsonObject;
+  readonly place: Place;
+  /**
+   * The source's own keys, validated, with `overrides` in place of what the file says. A mistake is a UsageError with
+   * its line. An unset variable is one too, except in a secret, where it is thrown on `reveal()`, and when `offline`,
+   * where a stand-in takes its place.
+   */
+  options<Options>(schema: ZodType<Options>, use?: { offline?: boolean; overrides?: JsonObject }): Options;
+}
+
+export type DestinationSettings =
+  | { readonly type: 'postgres'; readonly url: Secret }
+  /** `path` is absolute. */
+  | { readonly type: 'duckdb' | 'parquet'; readonly path: string }
+  | { readonly type: 'airtable'; readonly token: Secret; readonly base: string; readonly baseUrl: string };
+
+export interface DestinationConfig {
+  readonly name: string;
+  readonly type: DestinationSettings['type'];
+  readonly enabled: boolean;
+  readonly maxAgeMs: number;
+  readonly tables: readonly TableMapping[];
+  readonly place: Place;
+  settings(): DestinationSettings;
+}
+
+export interface TableMapping {
+  /** The destination table, as written. */
+  readonly table: string;
+  readonly model: string;
+  /** Model columns. */
+  readonly key: readonly string[];
+  readonly mode: 'upsert' | 'mirror' | 'append';
+  /** Model column to destination column. Without it, all go by name. */
+  readonly columns?: Readonly<Record<string, string>>;
+  readonly scope?: Readonly<Record<string, string | number | boolean>>;
+  readonly markDeleted?: string;
+  readonly onBadRow: 'fail' | 'skip';
+  readonly place: Place;
+}

@@ -1,0 +1,113 @@
+import type { DuckDBConnection, DuckDBInstance, DuckDBValue } from '@duckdb/node-api';
+import type { JsonObject } from '../sdk/json.ts';
+
+export interface ResultColumn {
+  readonly name: string;
+  /** DuckDB's spelling, such as `DECIMAL(38,9)`. */
+  readonly type: string;
+}
+
+export interface DatabaseOptions {
+  readonly readOnly: boolean;
+  /** Whether SQL may touch files. DuckDB fixes this for the life of the instance. */
+  readonly fileAccess: boolean;
+  readonly memoryMb: number;
+  /** Where work that outgrows `memoryMb` goes. */
+  readonly spillDir: string;
+}
+
+/** One connection, in UTC. It runs one statement at a time; take another for work in parallel. */
+export class Connection {
+  readonly raw: DuckDBConnection;
+
+  constructor(raw: DuckDBConnection) {
+    this.raw = raw;
+  }
+
+  /** Resolves to the number of rows changed. */
+  async run(sql: string, parameters?: readonly DuckDBValue[]): Promise<number> {
+    return (await this.raw.run(sql, parameters?.slice())).rowsChanged;
+  }
+
+  /** Rows as JSON. BIGINT, DECIMAL and time values are text, so that none loses a digit. */
+  async all<Row = JsonObject>(sql: string, parameters?: readonly DuckDBValue[]): Promise<Row[]> {
+    return (await this.raw.runAndReadAll(sql, parameters?.slice())).getRowObjectsJson() as Row[];
+  }
+
+  /** The first value of the first row, as a number. */
+  async count(sql: string, parameters?: readonly DuckDBValue[]): Promise<number> {
+    return Number((await this.raw.runAndReadAll(sql, parameters?.slice())).getRowsJson()[0]?.[0] ?? 0);
+  }
+
+  /** The columns of a relation or a query, which is bound but not run. */
+  async describe(relationOrQuery: string): Promise<ResultColumn[]> {
+    const rows = await this.all<{ column_name: string; column_type: string }>(`describe ${relationOrQuery}`);
+    return rows.map((row) => ({ name: row.column_name, type: row.column_type }));
+  }
+
+  async transaction<Result>(work: () => Promise<Result>): Promise<Result> {
+    await this.run('begin');
+    let result: Result;
+    try {
+      result = await work();
+    } catch (error) {
+      // A fatal error has ended the transaction already, and says more than the failed rollback would.
+      await this.run('rollback').catch(() => undefined);
+      throw error;
+    }
+    await this.run('commit');
+    return result;
+  }
+}
+
+/** An open DuckDB file. Only one may exist per file in a process: a second would lose the first one's commits. */
+export class Database {
+  readonly #instance: DuckDBInstance;
+  readonly #connections: DuckDBConnection[] = [];
+  readonly #memoryMb: number;
+  #widest = 0;
+
+  private constructor(instance: DuckDBInstance, memoryMb: number) {
+    this.#instance = instance;
+    this.#memoryMb = memoryMb;
+  }
+
+  /** `path` may be `:memory:`. */
+  static async open(path: string, options: DatabaseOptions): Promise<Database> {
+    const { DuckDBInstance } = await import('@duckdb/node-api');
+    const instance = await DuckDBInstance.create(path, {
+      access_mode: options.readOnly ? 'read_only' : 'read_write',
+      memory_limit: `${options.memoryMb}MB`,
+      temp_directory: options.spillDir,
+      autoinstall_known_extensions: 'false',
+      autoload_known_extensions: 'false',
+      enable_external_access: String(options.fileAccess),
+    });
+    return new Database(instance, options.memoryMb);
+  }
+
+  /** The connection closes with the database. */
+  async connect(): Promise<Connection> {
+    const raw = await this.#instance.connect();
+    this.#connections.push(raw);
+    await raw.run("set TimeZone = 'UTC'");
+    return new Connection(raw);
+  }
+
+  /** Makes room for a table this wide. Writing one takes about a megabyte a column, and cannot spill. */
+  async allowWidth(connection: Connection, columns: number): Promise<void> {
+    if (columns <= this.#widest) return;
+    this.#widest = columns;
+    await connection.run(`set memory_limit = '${this.#memoryMb + columns}MB'`);
+  }
+
+  /** Makes every running statement fail. */
+  interrupt(): void {
+    for (const connection of this.#connections) connection.interrupt();
+  }
+
+  close(): void {
+    for (const connection of this.#connections.splice(0)) connection.closeSync();
+    this.#instance.closeSync();
+  }
+}

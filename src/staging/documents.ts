@@ -1,0 +1,43 @@
+import type { Connection } from './database.ts';
+
+/** Named JSON documents of one kind, kept in staging so that they commit with the rows they describe. */
+export class Documents<Body> {
+  readonly #kind: string;
+
+  constructor(kind: string) {
+    this.#kind = kind;
+  }
+
+  async all(connection: Connection): Promise<Map<string, Body>> {
+    const rows = await connection.all<{ name: string; body: string }>(
+      'select name, body from _mflow.documents where kind = ? order by name',
+      [this.#kind],
+    );
+    return new Map(rows.map((row) => [row.name, JSON.parse(row.body) as Body]));
+  }
+
+  async get(connection: Connection, name: string): Promise<Body | undefined> {
+    const [row] = await connection.all<{ body: string }>(
+      'select body from _mflow.documents where kind = ? and name = ?',
+      [this.#kind, name],
+    );
+    return row && (JSON.parse(row.body) as Body);
+  }
+
+  /** Adds or replaces documents. Call it inside a transaction. */
+  async put(connection: Connection, documents: Readonly<Record<string, Body>>): Promise<void> {
+    await this.remove(connection, Object.keys(documents));
+    const rows = Object.entries(documents).map(([name, body]) => [name, JSON.stringify(body)]);
+    await connection.run(
+      `insert into _mflow.documents select ?, row[1], row[2] from unnest(from_json(?, '[["text"]]')) as rows(row)`,
+      [this.#kind, JSON.stringify(rows)],
+    );
+  }
+
+  async remove(connection: Connection, names: readonly string[]): Promise<void> {
+    await connection.run(
+      `delete from _mflow.documents where kind = ? and name in (select unnest(from_json(?, '["text"]')))`,
+      [this.#kind, JSON.stringify(names)],
+    );
+  }
+}

@@ -1,0 +1,24 @@
+import { Documents } from './documents.ts';
+
+/** What `transform` leaves for `deliver` about one model, seed or snapshot. */
+export interface ManifestEntry {
+  /** Its quoted name in staging. */
+  readonly relation: string;
+  /** Only `ready` may be delivered. `disabled` leaves its tables alone, and is no failure. */
+  readonly status: 'ready' | 'failed' | 'test_failed' | 'skipped' | 'disabled';
+  /** Why it is not ready, as the end of a sentence that starts with its name. */
+  readonly reason?: string;
+  /** Of the SQL, macros and settings that it was built from. */
+  readonly checksum: string;
+  /** Differs whenever its rows may have changed. */
+  readonly revision: string;
+  /** The models that it reads directly, with their revisions when it was built. */
+  readonly models: Readonly<Record<string, string>>;
+  /** Every stream upstream of it, by id, with its revision when it was built. */
+  readonly streams: Readonly<Record<string, string>>;
+  /** An incremental model, itself or upstream, that never learns of a stream's deleted records. */
+  readonly blindToDeletes?: { readonly model: string; readonly stream: string };
+}
+
+/** By model name. */
+export const manifest = new Documents<ManifestEntry>('model');

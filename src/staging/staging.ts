@@ -1,0 +1,116 @@
+import { existsSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
+import { join, relative } from 'node:path';
+import type { Project } from '../project/project.ts';
+import { messageOf, MflowError } from '../sdk/errors.ts';
+import { type Connection, Database } from './database.ts';
+import { FORMAT_VERSION, migrate, readFormat } from './format.ts';
+import { takeLock } from './lock.ts';
+
+/** DuckDB names the catalog after the file, and a schema of the same name would be ambiguous; `staging` is a common one. */
+export const STAGING_FILE = 'mflow.duckdb';
+
+export interface StagingRequest {
+  /** Readers share staging. They change nothing, and find it empty before the first run. */
+  readonly access: 'read' | 'write';
+  /** What to tell others who find it in use, such as `mflow run`. */
+  readonly holder: string;
+  readonly signal: AbortSignal;
+}
+
+/** One environment's staging, held against other processes. */
+export interface Staging {
+  /** A private folder for this holder's passing files. It is removed afterwards, or by the next writer after a crash. */
+  readonly spoolDir: string;
+  /**
+   * Lends the open database, with a first connection. Calls must not overlap. Users' SQL runs without `fileAccess`,
+   * which is why each stage opens the file anew.
+   */
+  use<Result>(
+    options: { readonly fileAccess: boolean },
+    work: (connection: Connection, database: Database) => Promise<Result>,
+  ): Promise<Result>;
+}
+
+let holders = 0;
+
+export async function withStaging<Result>(
+  project: Project,
+  request: StagingRequest,
+  work: (staging: Staging) => Promise<Result>,
+): Promise<Result> {
+  createStateDir(project.stateDir);
+  const readOnly = request.access === 'read';
+  const release = await takeLock(join(project.stateDir, 'lock'), { ...request, shared: readOnly });
+  const spoolRoot = join(project.stateDir, 'spool');
+  const spoolDir = readOnly ? join(spoolRoot, `${process.pid}-${++holders}`) : spoolRoot;
+  try {
+    rmSync(spoolDir, { recursive: true, force: true });
+    mkdirSync(spoolDir, { recursive: true, mode: 0o700 });
+    return await work({
+      spoolDir,
+      use: async ({ fileAccess }, borrow) => {
+        const [connection, database] = await open(project, { readOnly, fileAccess, spoolDir });
+        try {
+          return await borrow(connection, database);
+        } finally {
+          database.close();
+        }
+      },
+    });
+  } finally {
+    rmSync(spoolDir, { recursive: true, force: true });
+    release();
+  }
+}
+
+/** Staging holds personal data, so its folder is private, and ignores itself in case the project does not. */
+export function createStateDir(stateDir: string): void {
+  if (mkdirSync(stateDir, { recursive: true, mode: 0o700 })) writeFileSync(join(stateDir, '.gitignore'), '*\n');
+}
+
+async function open(
+  project: Project,
+  options: { readonly readOnly: boolean; readonly fileAccess: boolean; readonly spoolDir: string },
+): Promise<[Connection, Database]> {
+  const path = join(project.stateDir, STAGING_FILE);
+  const shownPath = relative(project.dir, path);
+  const isStandIn = options.readOnly && !existsSync(path);
+  const readOnly = options.readOnly && !isStandIn;
+  let database: Database | undefined;
+  try {
+    database = await Database.open(isStandIn ? ':memory:' : path, {
+      readOnly,
+      fileAccess: options.fileAccess,
+      memoryMb: project.memoryMb,
+      spillDir: join(options.spoolDir, 'spill'),
+    });
+    const connection = await database.connect();
+    const format = await readFormat(connection, shownPath);
+    if (readOnly && format < FORMAT_VERSION) {
+      throw new MflowError('staging_outdated', `${shownPath} has to be brought up to date before it is read.`, {
+        hint: 'Run "mflow transform", which does that.',
+      });
+    }
+    await migrate(connection, format);
+    await database.allowWidth(connection, await connection.count('select max(column_count) from duckdb_tables()'));
+    return [connection, database];
+  } catch (error) {
+    database?.close();
+    throw error instanceof MflowError ? error : cannotOpen(shownPath, error);
+  }
+}
+
+function cannotOpen(path: string, cause: unknown): MflowError {
+  const reason = messageOf(cause);
+  if (/Could not set lock/i.test(reason)) {
+    return new MflowError('staging_busy', `Another program has ${path} open. ${reason}`, {
+      hint: 'Close it there. "mflow sql" queries staging without keeping it open.',
+      retryable: true,
+      cause,
+    });
+  }
+  return new MflowError('staging_unreadable', `${path} cannot be opened: ${reason}`, {
+    hint: 'If the disk has room, the file is damaged: restore it with "mflow state import", or delete it and run again, at the cost of a full re-read and its snapshots.',
+    cause,
+  });
+}

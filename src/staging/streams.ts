@@ -1,0 +1,57 @@
+import type { Column, ColumnType } from '../sdk/columns.ts';
+import type { Json } from '../sdk/json.ts';
+import { Documents } from './documents.ts';
+
+/** A stream as project.yml and the saved catalog declare it, whether or not it has been extracted. */
+export interface DeclaredStream {
+  readonly source: string;
+  readonly name: string;
+  readonly enabled: boolean;
+  readonly key: readonly string[];
+  /** Without {@link LOAD_COLUMNS}. */
+  readonly columns: Readonly<Record<string, Column>>;
+  /** It stops at a fixed time, so a row's absence does not mean that it was deleted. */
+  readonly bounded: boolean;
+  /** Deleted records stay in it, flagged. */
+  readonly keepsDeleted: boolean;
+}
+
+/** What `extract` leaves for the later stages about one stream. */
+export interface StreamRecord extends Omit<DeclaredStream, 'enabled'> {
+  /** The resource's last checkpoint. */
+  readonly state?: Json;
+  /** False from the start of an extract until it has ended well. */
+  readonly complete: boolean;
+  /** When the last complete extract began, in ISO 8601. */
+  readonly extractedAt?: string;
+  /** Differs whenever a row or a column has changed. */
+  readonly revision: string;
+  /** It began at a cursor that the user set, with no first load, so it may lack older records. */
+  readonly partial: boolean;
+}
+
+/** By {@link streamId}. */
+export const streamRecords = new Documents<StreamRecord>('stream');
+
+export function streamId(stream: Pick<DeclaredStream, 'source' | 'name'>): string {
+  return `${stream.source}.${stream.name}`;
+}
+
+export const SQL_TYPES: Readonly<Record<ColumnType, string>> = {
+  text: 'VARCHAR',
+  decimal: 'DECIMAL(38,9)',
+  bigint: 'BIGINT',
+  double: 'DOUBLE',
+  boolean: 'BOOLEAN',
+  date: 'DATE',
+  timestamp: 'TIMESTAMP WITH TIME ZONE',
+  json: 'JSON',
+};
+
+/** Every staged row has these beside its own columns. They tell of the load that last changed it. */
+export const LOAD_COLUMNS: Readonly<Record<string, Column>> = {
+  extracted_at: { type: 'timestamp' },
+  _mantrixflow_run_id: { type: 'text', privacy: 'public' },
+  _dlt_id: { type: 'text', privacy: 'public' },
+  _dlt_load_id: { type: 'text', privacy: 'public' },
+};
