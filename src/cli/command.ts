@@ -1,0 +1,50 @@
+import type { ArgumentsCamelCase, Argv, CommandModule, InferredOptionTypes } from 'yargs';
+import type { Session } from './session.ts';
+
+export const globalOptions = {
+  'project-dir': { alias: 'C', type: 'string', requiresArg: true, global: true, describe: 'The project folder' },
+  env: { type: 'string', requiresArg: true, global: true, describe: 'An environment of project.yml' },
+  vars: { type: 'string', requiresArg: true, global: true, describe: 'Template variables, as YAML or JSON' },
+  json: { type: 'boolean', global: true, describe: 'Print one JSON document on stdout' },
+  debug: { type: 'boolean', global: true, describe: 'Show stack traces' },
+} as const;
+
+export type GlobalArguments = ArgumentsCamelCase<InferredOptionTypes<typeof globalOptions>>;
+
+/**
+ * `mflow --help` loads every command's file, so such a file imports only types at its top, and the engine inside `run`.
+ */
+export interface Command<Arguments> {
+  /** As yargs spells it: `extract [streams..]`. */
+  readonly usage: string;
+  readonly summary: string;
+  readonly options?: (parser: Argv) => Argv<Arguments>;
+  readonly run: (args: ArgumentsCamelCase<Arguments>, session: Session) => Promise<void>;
+}
+
+export function defineCommand<Arguments>(command: Command<Arguments>): CommandModule {
+  return {
+    command: command.usage,
+    describe: command.summary,
+    builder: (parser) => (command.options?.(parser) ?? parser) as Argv,
+    handler: async (args): Promise<void> => {
+      const { Session } = await import('./session.ts');
+      const session = new Session(args as GlobalArguments);
+      try {
+        await command.run(args as ArgumentsCamelCase<Arguments>, session);
+      } finally {
+        session.close();
+      }
+    },
+  };
+}
+
+/** A command that only holds others, such as `mflow state show`. */
+export function defineGroup(name: string, summary: string, members: CommandModule[]): CommandModule {
+  return {
+    command: name,
+    describe: summary,
+    builder: (parser) => parser.command(members).demandCommand(1, `Name what "mflow ${name}" should do.`),
+    handler: () => undefined,
+  };
+}

@@ -1,0 +1,5 @@
+import type { CommandModule } from 'yargs';
+import { sql } from './sql.ts';
+
+/** In the order of `mflow --help`. */
+export const commands: CommandModule[] = [sql];

@@ -1,0 +1,12 @@
+import { defineCommand } from '../command.ts';
+
+export const sql = defineCommand({
+  usage: 'sql <query>',
+  summary: 'Run a read-only query on staging',
+  options: (parser) => parser.positional('query', { type: 'string', demandOption: true }),
+  async run({ query }, session) {
+    const { queryStaging } = await import('../../pipeline/query.ts');
+    const { columns, rows } = await queryStaging(await session.workspace(), query);
+    session.print(rows, (render) => render.rowsTable(rows, columns));
+  },
+});

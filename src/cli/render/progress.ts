@@ -1,0 +1,82 @@
+import type { createLogUpdate } from 'log-update';
+import type { PipelineEvent } from '../../pipeline/workspace.ts';
+import type { StageEvent } from '../../staging/stage.ts';
+import { statusText } from './run-summary.ts';
+import { count, duration, paint, printable } from './text.ts';
+
+const SPINNER = '⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏';
+const FRAME_MS = 100;
+/** How often a log that is no terminal hears of long work. */
+const PLAIN_REPORT_MS = 10_000;
+const BAR_WIDTH = 20;
+const MOST_LINES = 12;
+
+type Activity = Extract<StageEvent, { kind: 'started' | 'progress' }>;
+
+/** Shows work as it happens: lines redrawn in place on a terminal, and plain lines anywhere else. */
+export class Progress {
+  readonly #output: NodeJS.WriteStream;
+  readonly #active = new Map<string, Activity>();
+  #timer: NodeJS.Timeout | undefined;
+  #live: ReturnType<typeof createLogUpdate> | undefined;
+  #frame = 0;
+
+  constructor(output: NodeJS.WriteStream) {
+    this.#output = output;
+  }
+
+  show(event: PipelineEvent): void {
+    if (event.kind === 'run_started') return;
+    if (event.kind === 'run_finished') return this.clear();
+    const id = `${event.stage} ${printable(event.subject)}`;
+    if (event.kind === 'log') return this.line(`${id}: ${printable(event.message)}`);
+    if (event.kind === 'finished') {
+      this.#active.delete(id);
+      const { status, durationMs } = event.result;
+      if (!this.#output.isTTY) this.line(`${id}: ${statusText(status)} in ${duration(durationMs)}`);
+      return;
+    }
+    this.#active.set(id, event);
+    this.#timer ??= setInterval(() => void this.#draw(), this.#output.isTTY ? FRAME_MS : PLAIN_REPORT_MS).unref();
+  }
+
+  /** Writes a line that stays. */
+  line(text: string): void {
+    this.#live?.clear();
+    this.#output.write(`${text}\n`);
+  }
+
+  clear(): void {
+    clearInterval(this.#timer);
+    this.#timer = undefined;
+    this.#active.clear();
+    this.#live?.clear();
+  }
+
+  async #draw(): Promise<void> {
+    if (!this.#output.isTTY) {
+      for (const [id, activity] of this.#active) this.line(`${id}: ${amounts(activity) || 'working'}`);
+      return;
+    }
+    const { createLogUpdate } = await import('log-update');
+    this.#live ??= createLogUpdate(this.#output, { showCursor: true });
+    if (!this.#timer) return;
+    const spinner = paint.cyan(SPINNER[this.#frame++ % SPINNER.length]);
+    const shown = [...this.#active].slice(0, MOST_LINES);
+    const width = Math.max(...shown.map(([id]) => id.length));
+    const lines = shown.map(([id, activity]) => `${spinner} ${id.padEnd(width)}  ${bar(activity)}${amounts(activity)}`);
+    this.#live(lines.join('\n'));
+  }
+}
+
+function bar(activity: Activity): string {
+  if (activity.kind !== 'progress' || !activity.total) return '';
+  const filled = Math.round(Math.min(1, activity.rows / activity.total) * BAR_WIDTH);
+  return `${paint.cyan('━'.repeat(filled))}${paint.dim('─'.repeat(BAR_WIDTH - filled))}  `;
+}
+
+function amounts(activity: Activity): string {
+  if (activity.kind !== 'progress') return '';
+  const { rows, total, calls } = activity;
+  return `${count(rows)}${total ? ` of ${count(total)}` : ''} rows${calls ? `, ${count(calls)} API calls` : ''}`;
+}

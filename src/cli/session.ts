@@ -1,0 +1,70 @@
+import type { RunRecord } from '../pipeline/run-record.ts';
+import type { Workspace } from '../pipeline/workspace.ts';
+import type { GlobalArguments } from './command.ts';
+import * as render from './render/index.ts';
+import { Progress } from './render/progress.ts';
+
+const STOP_SIGNALS = ['SIGINT', 'SIGTERM'] as const;
+
+/** One command's link to the terminal: its global options, its output, and the signals that stop it. */
+export class Session {
+  readonly args: GlobalArguments;
+  readonly progress = new Progress(process.stderr);
+  readonly #stop = new AbortController();
+
+  constructor(args: GlobalArguments) {
+    this.args = args;
+    for (const name of STOP_SIGNALS) process.on(name, this.#onSignal);
+    // A reader such as `head` may leave early.
+    process.stdout.on('error', (error: NodeJS.ErrnoException) => process.exit(error.code === 'EPIPE' ? 0 : 1));
+  }
+
+  /** Aborts on the first SIGINT or SIGTERM. A second one ends the process at once. */
+  get signal(): AbortSignal {
+    return this.#stop.signal;
+  }
+
+  /** Loads the project that the global options name. */
+  async workspace(): Promise<Workspace> {
+    const { loadProject } = await import('../project/load.ts');
+    const { projectDir, env, vars } = this.args;
+    const project = loadProject({ dir: projectDir, env, vars });
+    return { project, signal: this.signal, emit: (event) => this.progress.show(event) };
+  }
+
+  /** Prints the command's result on stdout: `document` under `--json`, otherwise the text. */
+  print(document: unknown, text: (helpers: typeof render) => string): void {
+    this.progress.clear();
+    const output = this.args.json ? JSON.stringify(document, null, 2) : text(render);
+    if (output) process.stdout.write(`${output}\n`);
+  }
+
+  /** Prints a run's closing tables, then its problems on stderr, and fails the command if the run failed. */
+  printRun(run: RunRecord): void {
+    this.print(run, () => render.runSummary(run));
+    const problems = render.runProblems(run);
+    if (problems) this.note(problems);
+    if (run.status !== 'ok') this.fail();
+  }
+
+  /** Writes a line for the user on stderr. */
+  note(text: string): void {
+    this.progress.line(text);
+  }
+
+  /** Makes the command exit with 1 once it has ended. */
+  fail(): void {
+    process.exitCode = 1;
+  }
+
+  close(): void {
+    this.progress.clear();
+    for (const name of STOP_SIGNALS) process.off(name, this.#onSignal);
+  }
+
+  readonly #onSignal = (): void => {
+    this.close();
+    this.note('Stopping at the next checkpoint. Interrupt again to stop at once.');
+    this.#stop.abort();
+  };
+}

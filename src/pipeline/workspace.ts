@@ -1,0 +1,25 @@
+import type { Project } from '../project/project.ts';
+import type { StageEvent } from '../staging/stage.ts';
+import { type Staging, withStaging } from '../staging/staging.ts';
+import type { RunRecord } from './run-record.ts';
+
+export type PipelineEvent =
+  | StageEvent
+  | { readonly kind: 'run_started'; readonly run: RunRecord }
+  | { readonly kind: 'run_finished'; readonly run: RunRecord };
+
+/** What every operation is given: a loaded project, and the caller's means to watch it and to stop it. */
+export interface Workspace {
+  readonly project: Project;
+  readonly signal: AbortSignal;
+  readonly emit: (event: PipelineEvent) => void;
+}
+
+/** Lends staging to an operation that changes nothing. */
+export function readStaging<Result>(
+  { project, signal }: Workspace,
+  command: string,
+  work: (staging: Staging) => Promise<Result>,
+): Promise<Result> {
+  return withStaging(project, { access: 'read', holder: `mflow ${command}`, signal }, work);
+}
