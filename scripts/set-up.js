@@ -1,0 +1,21 @@
+// What `npm test` and `npm run demo` do first. It runs before anything is installed, so it imports only Node.
+import { spawnSync } from 'node:child_process';
+import { statSync } from 'node:fs';
+import { fileURLToPath } from 'node:url';
+
+process.chdir(fileURLToPath(new URL('..', import.meta.url)));
+
+/** Runs a program in the foreground, and exits with its code if it fails. */
+export function run(program, args, options = {}) {
+  const { status, error } = spawnSync(program, args, { stdio: 'inherit', ...options });
+  if (error) console.error(`${program}: ${error.message}`);
+  if (status !== 0) process.exit(status ?? 1);
+}
+
+export function installAndBuild() {
+  const installedAt = statSync('node_modules/.package-lock.json', { throwIfNoEntry: false })?.mtimeMs ?? 0;
+  if (installedAt < statSync('package-lock.json').mtimeMs) {
+    run('npm', ['ci', '--include=dev', '--ignore-scripts'], { shell: process.platform === 'win32' });
+  }
+  run(process.execPath, ['scripts/build.js']);
+}
