@@ -1,5 +1,7 @@
 import { messageOf, MflowError } from '../sdk/errors.ts';
 import type { JsonObject } from '../sdk/json.ts';
+import type { Connection } from '../staging/database.ts';
+import { displayRows } from '../staging/display-rows.ts';
 import { readStaging, type Workspace } from './workspace.ts';
 
 export interface QueryResult {
@@ -7,16 +9,31 @@ export interface QueryResult {
   readonly rows: readonly JsonObject[];
 }
 
-/** Runs one read-only statement on staging, with no access to files. */
+/** Runs a read-only query on staging, with no access to files. */
 export function queryStaging(workspace: Workspace, sql: string): Promise<QueryResult> {
   return readStaging(workspace, 'sql', (staging) =>
-    staging.use({ fileAccess: false }, async (connection) => {
+    staging.use({ fileAccess: false }, async (connection, database) => {
+      const interrupt = (): void => database.interrupt();
+      workspace.signal.addEventListener('abort', interrupt);
       try {
-        const result = await connection.raw.runAndReadAll(sql);
-        return { columns: result.deduplicatedColumnNames(), rows: result.getRowObjectsJson() };
+        return await select(connection, sql);
       } catch (cause) {
-        throw new MflowError('query_failed', messageOf(cause), { cause });
+        throw cause instanceof MflowError ? cause : new MflowError('query_failed', messageOf(cause), { cause });
+      } finally {
+        workspace.signal.removeEventListener('abort', interrupt);
       }
     }),
   );
+}
+
+async function select(connection: Connection, sql: string): Promise<QueryResult> {
+  const { ResultReturnType } = await import('@duckdb/node-api');
+  const result = await connection.raw.runAndReadAll(sql);
+  // The file is read-only, but a statement on a temporary table would seem to have worked.
+  if (result.returnType !== ResultReturnType.QUERY_RESULT) {
+    throw new MflowError('not_a_query', 'This statement is no query, and staging is read-only.', {
+      hint: 'To keep a result, write it as a model.',
+    });
+  }
+  return { columns: result.deduplicatedColumnNames(), rows: await displayRows(result) };
 }
