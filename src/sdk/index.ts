@@ -8,3 +8,16 @@ export { type Batch, defineResource, type ReadContext, type Resource, type Stage
 export { Secret } from './secret.ts';
 export { defineSource, type OpenSource, type SourceContext, type SourceDefinition } from './source.ts';
 export { didYouMean } from './suggest.ts';
+export { basicAuth, bearerAuth, headerAuth, oauth, type OAuthOptions } from './http/auth.ts';
+export { type Auth, HttpClient, type HttpRequest, type HttpResponse, type Query } from './http/client.ts';
+export { httpOptions, type HttpPolicy } from './http/policy.ts';
+export { type Budget, type RateLimit, RateLimiter } from './http/rate-limiter.ts';
+export {
+  type Classifier,
+  explanationOf,
+  HttpError,
+  jsonOf,
+  type Reply,
+  retryAfterMs,
+  type Verdict,
+} from './http/reply.ts';

@@ -1,0 +1,276 @@
+import { setMaxListeners } from 'node:events';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { messageOf, MflowError } from '../errors.ts';
+import { redact } from '../secret.ts';
+import { backOff, DEFAULT_POLICY, type HttpPolicy, type RetryCause } from './policy.ts';
+import type { RateLimiter } from './rate-limiter.ts';
+import { type Classifier, explanationOf, HttpError, jsonOf, type Reply, type ReplyHeaders } from './reply.ts';
+import { retryAfterMs, type Verdict } from './reply.ts';
+import { currentScope } from './scope.ts';
+import { isLoopback, loadTransport } from './transport.ts';
+
+type HeaderValues = Readonly<Record<string, string>>;
+type QueryValue = string | number | boolean;
+
+/** A list repeats its parameter; undefined leaves it out. */
+export type Query = Readonly<Record<string, QueryValue | readonly QueryValue[] | undefined>>;
+
+/** Supplies a credential. */
+export interface Auth {
+  headers(policy: HttpPolicy): HeaderValues | Promise<HeaderValues>;
+  /** Told that these headers got a 401. The request is then sent once more, with what `headers` gives next. */
+  renew?(refused: HeaderValues): void;
+}
+
+export interface HttpClientOptions {
+  /** Every request, redirect and next-page link must stay on its origin. */
+  readonly baseUrl: string;
+  /** What messages call the server. Defaults to its host. */
+  readonly name?: string;
+  readonly auth?: Auth;
+  readonly policy?: Partial<HttpPolicy>;
+  readonly headers?: HeaderValues;
+  readonly limiter?: RateLimiter;
+  readonly classify?: Classifier;
+  readonly signal?: AbortSignal;
+}
+
+export interface HttpRequest {
+  /** Appended to the base URL, unless it is a whole URL. */
+  readonly path: string;
+  /** Defaults to POST with a body, and to GET without. */
+  readonly method?: 'GET' | 'POST' | 'PUT' | 'PATCH' | 'DELETE';
+  readonly query?: Query;
+  /** Sent as JSON, or as a form if it is a URLSearchParams. */
+  readonly body?: unknown;
+  readonly headers?: HeaderValues;
+  /** In place of the client's. */
+  readonly limiter?: RateLimiter;
+  /** Asked before the client's. */
+  readonly classify?: Classifier;
+  /** False if it must not take effect twice. It is then sent again only after a rate limit. */
+  readonly repeatable?: boolean;
+  readonly signal?: AbortSignal;
+}
+
+export interface HttpResponse<Body> {
+  readonly url: URL;
+  readonly status: number;
+  readonly headers: ReplyHeaders;
+  /** Undefined after a 204, and when a classifier accepted a reply that is not JSON. */
+  readonly body: Body;
+}
+
+/** An attempt that failed in a way that may pass. */
+interface Setback {
+  readonly cause: RetryCause;
+  readonly error: MflowError;
+  readonly waitMs?: number;
+}
+
+/** How long one request may wait on the server's say-so, in all. */
+const PATIENCE_MS = 15 * 60_000;
+const MAX_THROTTLES = 50;
+const MAX_REDIRECTS = 5;
+const REDIRECTS = [301, 302, 303, 307, 308];
+const NOTICEABLE_WAIT_MS = 3000;
+
+/** A client for a JSON API, with mflow's one policy for retries and rate limits. Creating it has no effect. */
+export class HttpClient {
+  readonly #options: HttpClientOptions;
+  readonly #policy: HttpPolicy;
+
+  constructor(options: HttpClientOptions) {
+    this.#options = options;
+    this.#policy = { ...DEFAULT_POLICY, ...options.policy };
+  }
+
+  async get<Body = unknown>(path: string, query?: Query): Promise<Body> {
+    return (await this.request<Body>({ path, query })).body;
+  }
+
+  async post<Body = unknown>(path: string, body: unknown): Promise<Body> {
+    return (await this.request<Body>({ path, body })).body;
+  }
+
+  async request<Body = unknown>(request: HttpRequest): Promise<HttpResponse<Body>> {
+    const scope = currentScope();
+    const signals = [request.signal, this.#options.signal, scope?.signal].filter((signal) => signal !== undefined);
+    // AbortSignal.any would leave a trace of every request on the long-lived signals.
+    const stopper = new AbortController();
+    const stop = (): void => stopper.abort(signals.find((signal) => signal.aborted)?.reason);
+    for (const signal of signals) {
+      signal.throwIfAborted();
+      setMaxListeners(0, signal);
+    }
+    for (const signal of signals) signal.addEventListener('abort', stop);
+    try {
+      return await this.#persist<Body>({
+        ...request,
+        limiter: request.limiter ?? this.#options.limiter,
+        signal: stopper.signal,
+      });
+    } finally {
+      for (const signal of signals) signal.removeEventListener('abort', stop);
+    }
+  }
+
+  async #persist<Body>(request: HttpRequest): Promise<HttpResponse<Body>> {
+    const { retries, retry_interval: interval, retry_on: retryOn } = this.#policy;
+    const url = this.#urlOf(request);
+    let [failures, throttles, patience] = [0, 0, PATIENCE_MS];
+    for (;;) {
+      const sent = await this.#send(url, request);
+      const outcome = 'cause' in sent ? sent : this.#judge<Body>(sent, request);
+      if (!('cause' in outcome)) return outcome;
+
+      const isThrottled = outcome.cause === 'rate_limit';
+      const mayRepeat = isThrottled ? throttles < MAX_THROTTLES : failures < retries && request.repeatable !== false;
+      const waitMs = outcome.waitMs ?? backOff(interval, isThrottled ? throttles : failures);
+      if (isThrottled || outcome.waitMs !== undefined) patience -= waitMs;
+      if (!mayRepeat || !retryOn.includes(outcome.cause) || patience < 0) {
+        if (failures + throttles > 0) outcome.error.message += ` It was tried ${failures + throttles + 1} times.`;
+        if (outcome.waitMs && patience < 0) outcome.error.message += ` It asks for a wait of ${seconds(waitMs)}.`;
+        throw outcome.error;
+      }
+
+      if (isThrottled) throttles++;
+      else failures++;
+      if (isThrottled) request.limiter?.pause(waitMs);
+      if (waitMs >= NOTICEABLE_WAIT_MS) {
+        const reason = isThrottled ? `The rate limit of ${this.#name} is reached.` : outcome.error.message;
+        currentScope()?.onWait?.(`${reason} Trying again in ${seconds(waitMs)}.`);
+      }
+      await sleep(waitMs, undefined, { signal: request.signal });
+    }
+  }
+
+  /** One attempt, through redirects and the renewal of a credential. */
+  async #send(first: URL, request: HttpRequest): Promise<Reply | Setback> {
+    const { auth } = this.#options;
+    const transport = await loadTransport();
+    const method = request.method ?? (request.body === undefined ? 'GET' : 'POST');
+    const { body, type } = encode(request.body);
+    const plain = { accept: 'application/json', 'user-agent': 'mflow', ...type };
+    let [url, redirects, isRenewed] = [first, 0, false];
+    for (;;) {
+      this.#checkTarget(url);
+      const credential = (await auth?.headers(this.#policy)) ?? {};
+      const headers = lowerCased({ ...plain, ...this.#options.headers, ...request.headers, ...credential });
+      const onHeaders = await request.limiter?.acquire(request.signal);
+      currentScope()?.onCall?.();
+      let reply: Reply;
+      try {
+        const { signal } = request;
+        reply = await transport({ url, method, headers, body, signal, timeoutMs: this.#policy.timeout, onHeaders });
+      } catch (error) {
+        request.signal?.throwIfAborted();
+        if (error instanceof MflowError) throw error;
+        return { cause: 'connection', error: this.#unreachable(url, error) };
+      }
+
+      const { location } = reply.headers;
+      const keepsMethod = method === 'GET' || reply.status >= 307;
+      if (reply.status === 401 && auth?.renew && !isRenewed) {
+        isRenewed = true;
+        auth.renew(credential);
+      } else if (REDIRECTS.includes(reply.status) && location && keepsMethod && redirects++ < MAX_REDIRECTS) {
+        url = new URL(location, url);
+      } else return reply;
+    }
+  }
+
+  #judge<Body>(reply: Reply, request: HttpRequest): HttpResponse<Body> | Setback {
+    const { url, status, headers } = reply;
+    const verdict = request.classify?.(reply) ?? this.#options.classify?.(reply) ?? usualVerdict(status);
+    if (verdict?.kind === 'fail') throw verdict.error;
+    if (verdict && verdict.kind !== 'accept') {
+      const cause = verdict.kind === 'throttle' ? 'rate_limit' : 'server';
+      const code = verdict.kind === 'throttle' ? 'http_rate_limited' : 'http_server_error';
+      const error = this.#refusal(code, reply, 'Try again later.', true);
+      return { cause, error, waitMs: verdict.waitMs ?? retryAfterMs(reply) };
+    }
+    if (!verdict && status >= 300) {
+      if (status === 401) throw this.#refusal('http_unauthorized', reply, 'Check the credential.');
+      if (status === 403) throw this.#refusal('http_forbidden', reply, 'Check what the credential may access.');
+      throw this.#refusal('http_refused', reply, 'Check base_url, and the path and parameters of the request.');
+    }
+    const body = jsonOf<Body>(reply);
+    if (body !== undefined || verdict || status === 204) return { url, status, headers, body: body as Body };
+    const message = `${this.#name} answered ${url.pathname} with something other than JSON (${headers['content-type'] ?? 'no type'}).`;
+    const hint = 'Check base_url, and whether a proxy or a login page answers in its place.';
+    return { cause: 'server', error: new HttpError('http_not_json', message, reply, { hint, retryable: true }) };
+  }
+
+  get #name(): string {
+    return this.#options.name ?? new URL(this.#options.baseUrl).host;
+  }
+
+  #urlOf({ path, query = {} }: HttpRequest): URL {
+    const { baseUrl } = this.#options;
+    if (!/^https?:\/\//i.test(baseUrl) || !URL.canParse(baseUrl)) {
+      throw new MflowError('http_bad_url', 'base_url is not a URL that starts with https://.');
+    }
+    const joined = path === '' ? baseUrl : `${baseUrl.replace(/\/+$/, '')}/${path.replace(/^\//, '')}`;
+    const url = new URL(/^https?:\/\//i.test(path) ? path : joined);
+    for (const [name, value] of Object.entries(query)) {
+      if (value === undefined) continue;
+      url.searchParams.delete(name);
+      for (const item of [value].flat()) url.searchParams.append(name, String(item));
+    }
+    return url;
+  }
+
+  #checkTarget(url: URL): void {
+    const { origin } = new URL(this.#options.baseUrl);
+    if (url.origin !== origin) {
+      throw new MflowError('http_foreign_url', `A request to ${origin} leads on to ${url.origin}, and was stopped.`, {
+        hint: 'Requests and their credentials stay with base_url. If the API has moved, change base_url.',
+      });
+    }
+    if (this.#options.auth) requireEncryption(url);
+  }
+
+  #refusal(code: string, reply: Reply, hint: string, retryable = false): HttpError {
+    const explanation = redact(explanationOf(reply) ?? '').slice(0, 300);
+    const message = `${this.#name} answered ${reply.url.pathname} with ${reply.status}${explanation && `: "${explanation}"`}.`;
+    return new HttpError(code, message, reply, { hint, retryable });
+  }
+
+  #unreachable(url: URL, cause: unknown): MflowError {
+    const reason = messageOf(cause instanceof AggregateError ? cause.errors[0] : cause);
+    return new MflowError('http_unreachable', `The request to ${url.origin}${url.pathname} failed: ${reason}.`, {
+      hint: 'Check base_url, the network and HTTPS_PROXY. For a slow server, raise http.timeout.',
+      retryable: true,
+      cause,
+    });
+  }
+}
+
+/** Refuses a URL to which a credential would travel in the clear. */
+export function requireEncryption(url: URL): void {
+  if (url.protocol === 'https:' || isLoopback(url)) return;
+  throw new MflowError('http_insecure', `A credential is not sent to ${url.origin}, which is not encrypted.`, {
+    hint: 'Use an https:// URL.',
+  });
+}
+
+function usualVerdict(status: number): Verdict | undefined {
+  if (status === 429) return { kind: 'throttle' };
+  return status >= 500 || status === 408 ? { kind: 'retry' } : undefined;
+}
+
+function encode(body: unknown): { body?: string; type?: HeaderValues } {
+  if (body === undefined) return {};
+  return body instanceof URLSearchParams
+    ? { body: body.toString(), type: { 'content-type': 'application/x-www-form-urlencoded' } }
+    : { body: JSON.stringify(body), type: { 'content-type': 'application/json' } };
+}
+
+function lowerCased(headers: HeaderValues): HeaderValues {
+  return Object.fromEntries(Object.entries(headers).map(([name, value]) => [name.toLowerCase(), value]));
+}
+
+function seconds(ms: number): string {
+  return `${Math.ceil(ms / 1000)}s`;
+}

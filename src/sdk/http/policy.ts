@@ -1,0 +1,43 @@
+import { z } from 'zod';
+
+const duration = (): z.ZodNumber => z.number();
+
+const RETRY_CAUSES = ['connection', 'server', 'rate_limit'] as const;
+
+export type RetryCause = (typeof RETRY_CAUSES)[number];
+
+/** When a request is given up, and when it is tried again. Times are in milliseconds. */
+export interface HttpPolicy {
+  /** For one attempt, from connecting to the last byte of the reply. */
+  readonly timeout: number;
+  readonly retries: number;
+  /** The wait before the first retry. It doubles with each. */
+  readonly retry_interval: number;
+  readonly retry_on: readonly RetryCause[];
+}
+
+export const DEFAULT_POLICY: HttpPolicy = { timeout: 30_000, retries: 3, retry_interval: 1000, retry_on: RETRY_CAUSES };
+
+const HOUR_MS = 3_600_000;
+const LONGEST_BACK_OFF_MS = 60_000;
+
+/** The schema of a source's `http` key, which may be left out. */
+export function httpOptions(): z.ZodType<HttpPolicy> {
+  return z
+    .strictObject({
+      timeout: duration()
+        .refine((ms) => ms > 0 && ms <= HOUR_MS, 'must be above 0 and at most 1h')
+        .default(DEFAULT_POLICY.timeout),
+      retries: z.int().min(0).max(100).default(DEFAULT_POLICY.retries),
+      retry_interval: duration()
+        .refine((ms) => ms <= HOUR_MS, 'must be at most 1h')
+        .default(DEFAULT_POLICY.retry_interval),
+      retry_on: z.array(z.enum(RETRY_CAUSES)).default([...RETRY_CAUSES]),
+    })
+    .prefault({});
+}
+
+/** The wait after `failures` earlier ones, spread a little so that parallel requests do not return together. */
+export function backOff(intervalMs: number, failures: number): number {
+  return Math.max(intervalMs, Math.min(intervalMs * 2 ** failures, LONGEST_BACK_OFF_MS)) * (1 + Math.random() / 4);
+}

@@ -1,0 +1,137 @@
+import type { ReplyHeaders } from './reply.ts';
+import { currentScope, type HttpScope } from './scope.ts';
+
+/** What a reply says about the budget. A figure that is missing or NaN is ignored. */
+export interface Budget {
+  readonly limit?: number;
+  readonly windowMs?: number;
+  /** Calls left in the window, which shows how many other programs have used. */
+  readonly remaining?: number;
+}
+
+export interface RateLimit {
+  /** The most calls in any `windowMs`. */
+  readonly limit: number;
+  readonly windowMs: number;
+  /** Reads the budget from each reply. */
+  readonly learn?: (headers: ReplyHeaders) => Budget;
+}
+
+/** To be called when the reply's headers arrive, or with nothing when the attempt fails. */
+export type Settle = (headers?: ReplyHeaders) => void;
+
+interface Call {
+  readonly sentAt: number;
+  latency?: number;
+}
+
+/** Covers the difference between the server's clock ticks and ours. */
+const MARGIN_MS = 15;
+
+/**
+ * Keeps calls within a rolling window, as the server counts them: on arrival. A call whose reply took longer than the
+ * quickest may have arrived that much later, so it holds its place in the window for that much longer.
+ */
+export class RateLimiter {
+  #limit: number;
+  #windowMs: number;
+  readonly #learn: RateLimit['learn'];
+  #calls: Call[] = [];
+  #counted = 0;
+  #replies = 0;
+  #quickest = Infinity;
+  #pausedUntil = 0;
+  #timer: NodeJS.Timeout | undefined;
+  /** In the order of their turns. */
+  readonly #queues = new Map<HttpScope | undefined, Set<() => void>>();
+
+  constructor({ limit, windowMs, learn }: RateLimit) {
+    // Half a call a second is one call in two seconds.
+    this.#limit = Math.max(1, Math.floor(limit));
+    this.#windowMs = (windowMs * this.#limit) / limit;
+    this.#learn = learn;
+  }
+
+  /** Calls a second that the budget allows. */
+  get rate(): number {
+    return (this.#limit * 1000) / this.#windowMs;
+  }
+
+  /** Waits for a place in the window. */
+  acquire(signal?: AbortSignal): Promise<Settle> {
+    return new Promise((resolve, reject) => {
+      signal?.throwIfAborted();
+      const scope = currentScope();
+      const queue = this.#queues.get(scope) ?? new Set();
+      const admit = (): void => {
+        signal?.removeEventListener('abort', leave);
+        resolve(this.#occupy());
+      };
+      const leave = (): void => {
+        queue.delete(admit);
+        if (queue.size === 0) this.#queues.delete(scope);
+        reject(signal?.reason as Error);
+        this.#admit();
+      };
+      signal?.addEventListener('abort', leave, { once: true });
+      this.#queues.set(scope, queue.add(admit));
+      this.#admit();
+    });
+  }
+
+  adjust({ limit = NaN, windowMs = NaN }: Budget): void {
+    if (limit >= 1) this.#limit = Math.floor(limit);
+    if (windowMs > 0) this.#windowMs = windowMs;
+    this.#admit();
+  }
+
+  /** Lets no call through for this long. */
+  pause(ms: number): void {
+    this.#pausedUntil = Math.max(this.#pausedUntil, performance.now() + ms);
+  }
+
+  #occupy(): Settle {
+    const call: Call = { sentAt: performance.now() };
+    const expired = this.#counted++ - this.#calls.length;
+    this.#calls.push(call);
+    return (headers) => {
+      if (!headers) return;
+      call.latency = performance.now() - call.sentAt;
+      this.#quickest = Math.min(this.#quickest, call.latency);
+      this.#replies++;
+      const budget = this.#learn?.(headers) ?? {};
+      const used = (budget.limit ?? this.#limit) - (budget.remaining ?? NaN);
+      const byOthers = Math.min(used - (this.#counted - expired), 10_000);
+      for (let n = 0; n < byOthers; n++, this.#counted++) this.#calls.push({ sentAt: performance.now(), latency: 0 });
+      this.adjust(budget);
+    };
+  }
+
+  #freeAt({ sentAt, latency = Infinity }: Call): number {
+    // The first replies include setting up connections, so they say little about how quick one can be.
+    const quickest = this.#replies > 2 * this.#limit ? this.#quickest : 0;
+    const lateness = Math.min(Math.max(latency - quickest, 0), this.#windowMs / 2);
+    return sentAt + lateness + this.#windowMs + MARGIN_MS;
+  }
+
+  #admit(): void {
+    clearTimeout(this.#timer);
+    const now = performance.now();
+    if (this.#calls.length >= this.#limit) this.#calls = this.#calls.filter((call) => this.#freeAt(call) > now);
+    else while (this.#calls[0] && this.#freeAt(this.#calls[0]) <= now) this.#calls.shift();
+
+    // A scope that is served goes to the back, where this loop meets it again.
+    for (const [scope, queue] of this.#queues) {
+      if (now < this.#pausedUntil || this.#calls.length >= this.#limit) break;
+      const [next] = queue;
+      this.#queues.delete(scope);
+      if (!next) continue;
+      queue.delete(next);
+      if (queue.size > 0) this.#queues.set(scope, queue);
+      next();
+    }
+    if (this.#queues.size === 0) return;
+    const soonest = this.#calls.reduce((least, call) => Math.min(least, this.#freeAt(call)), Infinity);
+    this.#timer = setTimeout(() => this.#admit(), (now < this.#pausedUntil ? this.#pausedUntil : soonest) - now);
+  }
+}

@@ -1,0 +1,76 @@
+import { type ErrorDetails, MflowError } from '../errors.ts';
+
+/** By lower-case name. */
+export type ReplyHeaders = Readonly<Record<string, string | undefined>>;
+
+/** A reply before it is judged or parsed. */
+export interface Reply {
+  readonly url: URL;
+  readonly status: number;
+  readonly headers: ReplyHeaders;
+  readonly text: string;
+}
+
+/** What to do with a reply. Without `waitMs`, a wait follows `Retry-After`, or else backs off. */
+export type Verdict =
+  /** Hand it to the caller, whatever its status. */
+  | { readonly kind: 'accept' }
+  | { readonly kind: 'fail'; readonly error: Error }
+  /** The server's fault. It uses up one of `retries`. */
+  | { readonly kind: 'retry'; readonly waitMs?: number }
+  /** A rate limit. It pauses the request's limiter, and uses up no retry. */
+  | { readonly kind: 'throttle'; readonly waitMs?: number };
+
+/** Knows one API's replies. Undefined leaves the decision to the usual rules. */
+export type Classifier = (reply: Reply) => Verdict | undefined;
+
+/** A request was answered, but not with what it asked for. */
+export class HttpError extends MflowError {
+  override readonly name: string = 'HttpError';
+  readonly #reply: Reply;
+
+  constructor(code: string, message: string, reply: Reply, details?: ErrorDetails) {
+    super(code, message, details);
+    this.#reply = reply;
+  }
+
+  get status(): number {
+    return this.#reply.status;
+  }
+
+  /** Hidden from stack traces and logs, since it may hold personal values. */
+  get reply(): Reply {
+    return this.#reply;
+  }
+}
+
+/** The body as JSON, or undefined if it is something else. */
+export function jsonOf<Body = unknown>(reply: Reply): Body | undefined {
+  try {
+    return JSON.parse(reply.text) as Body;
+  } catch {
+    return undefined;
+  }
+}
+
+/** The wait that the server asks for. A date is measured against the server's own clock. */
+export function retryAfterMs({ headers }: Reply): number | undefined {
+  const value = headers['retry-after']?.trim();
+  if (!value) return undefined;
+  const ms = /^[\d.]+$/.test(value)
+    ? Number(value) * 1000
+    : Date.parse(value) - (Date.parse(headers.date ?? '') || Date.now());
+  return ms >= 0 ? ms : undefined;
+}
+
+/** The server's own account of an error, short and without email addresses, from the places where APIs put it. */
+export function explanationOf(reply: Reply): string | undefined {
+  type Body = { message?: unknown; error_description?: unknown; detail?: unknown; error?: { message?: unknown } };
+  const body = jsonOf<Body | null>(reply);
+  const candidates = [body?.message, body?.error_description, body?.error?.message, body?.detail, body?.error];
+  return candidates
+    .find((text) => typeof text === 'string')
+    ?.slice(0, 2000)
+    .replace(/[\w.+-]{1,64}@(?=\w)/g, '•••@')
+    .replace(/[\s\p{Cc}]+/gu, ' ');
+}

@@ -1,0 +1,90 @@
+import { promisify } from 'node:util';
+import { gunzip } from 'node:zlib';
+import type { Dispatcher } from 'undici';
+import { MflowError } from '../errors.ts';
+import type { Reply, ReplyHeaders } from './reply.ts';
+
+const MAX_REPLY_MB = 256;
+const MAX_REPLY_BYTES = MAX_REPLY_MB * 2 ** 20;
+
+export interface Exchange {
+  readonly url: URL;
+  readonly method: string;
+  readonly headers: Readonly<Record<string, string>>;
+  readonly body?: string;
+  readonly timeoutMs: number;
+  readonly signal: AbortSignal | undefined;
+  readonly onHeaders?: (headers: ReplyHeaders) => void;
+}
+
+/** Sends one request and reads its reply whole. */
+export type Transport = (exchange: Exchange) => Promise<Reply>;
+
+export function isLoopback({ hostname }: URL): boolean {
+  return hostname === 'localhost' || hostname === '[::1]' || /^127(\.\d+){3}$/.test(hostname);
+}
+
+let loading: Promise<Transport> | undefined;
+
+/** The process's pool of connections. Idle ones stay open, but do not keep the process alive. */
+export function loadTransport(): Promise<Transport> {
+  return (loading ??= import('undici').then(({ Agent, EnvHttpProxyAgent }) => {
+    const untimed = { headersTimeout: 0, bodyTimeout: 0 };
+    const direct = new Agent(untimed);
+    let proxied: Dispatcher | undefined;
+    // A proxy's loopback is not ours, and it would see a credential that is sent there in the clear.
+    return (exchange) =>
+      send(isLoopback(exchange.url) ? direct : (proxied ??= new EnvHttpProxyAgent(untimed)), exchange);
+  }));
+}
+
+async function send(dispatcher: Dispatcher, exchange: Exchange): Promise<Reply> {
+  const { url, method, body, timeoutMs, signal } = exchange;
+  signal?.throwIfAborted();
+  const attempt = new AbortController();
+  const stop = (): void => attempt.abort(signal?.reason);
+  const timer = setTimeout(() => attempt.abort(new Error(`no complete reply in ${timeoutMs / 1000}s`)), timeoutMs);
+  signal?.addEventListener('abort', stop);
+  try {
+    const response = await dispatcher.request({
+      origin: url.origin,
+      path: url.pathname + url.search,
+      method,
+      headers: { ...exchange.headers, 'accept-encoding': 'gzip' },
+      body,
+      signal: attempt.signal,
+    });
+    const headers = Object.fromEntries(Object.entries(response.headers).map(([name, value]) => [name, String(value)]));
+    exchange.onHeaders?.(headers);
+    const bytes = await readBody(response.body, /gzip/i.test(headers['content-encoding'] ?? ''), url);
+    return { url, status: response.statusCode, headers, text: bytes.toString().replace(/^\uFEFF/, '') };
+  } finally {
+    clearTimeout(timer);
+    signal?.removeEventListener('abort', stop);
+  }
+}
+
+async function readBody(body: AsyncIterable<Buffer>, isZipped: boolean, url: URL): Promise<Buffer> {
+  const chunks: Buffer[] = [];
+  let size = 0;
+  for await (const chunk of body) {
+    size += chunk.length;
+    if (size > MAX_REPLY_BYTES) throw tooLarge(url);
+    chunks.push(chunk);
+  }
+  const bytes = Buffer.concat(chunks, size);
+  if (!isZipped || size === 0) return bytes;
+  return promisify(gunzip)(bytes, { maxOutputLength: MAX_REPLY_BYTES, chunkSize: 2 ** 19 }).catch((error: unknown) => {
+    throw error instanceof RangeError ? tooLarge(url) : error;
+  });
+}
+
+function tooLarge(url: URL): MflowError {
+  return new MflowError(
+    'http_reply_too_large',
+    `The reply to ${url.origin}${url.pathname} is over ${MAX_REPLY_MB} MB.`,
+    {
+      hint: 'Ask for smaller pages.',
+    },
+  );
+}
