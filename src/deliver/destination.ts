@@ -1,0 +1,132 @@
+import type { Problem } from '../sdk/errors.ts';
+import type { Connection, ResultColumn } from '../staging/database.ts';
+import type { TableChanges } from './changes.ts';
+import type { Route, TableRequest } from './route.ts';
+
+/** What a destination is opened with. */
+export interface DestinationContext {
+  /** Its name in project.yml. */
+  readonly name: string;
+  /** To staging. Every piece of SQL that passes between the core and a destination is for this connection. */
+  readonly connection: Connection;
+  /** For passing files. */
+  readonly spoolDir: string;
+  /** `read` is for checks, dry runs and comparisons. */
+  readonly access: 'read' | 'write';
+  readonly signal: AbortSignal;
+  /** Shows something at once, such as a wait. */
+  readonly log: (message: string) => void;
+}
+
+/**
+ * A place that holds tables. The core works out what has to change; a destination describes its tables, says how
+ * values are encoded for them, reads them back and applies changes.
+ */
+export interface Destination<Table extends TargetTable = TargetTable> {
+  /** How long a witness may be believed before the table is read back all the same. By default for ever. */
+  readonly trustMs?: number;
+  /** The names of its tables, as project.yml would spell them. */
+  list(): Promise<string[]>;
+  /** Nothing if there is no such table. A destination whose tables follow the model takes its columns from `request`. */
+  inspect(name: string, request?: TableRequest): Promise<Table | undefined>;
+  /** What would make the tables fit the requests. With `apply` it also takes the steps that it can, all or none. */
+  reconcile(requests: readonly TableRequest[], apply: boolean): Promise<SchemaStep[]>;
+  /**
+   * Runs `work`, which reads the tables and may apply changes, as the only mflow on them. A destination with
+   * transactions commits when it resolves and undoes everything when it rejects; it may run `work` again after a clash.
+   */
+  exclusively<Result>(routes: readonly Route<Table>[], work: () => Promise<Result>): Promise<Result>;
+  /** Writes the changes, given parents first. Tables with nothing to change are among them. */
+  apply(changes: readonly TableChanges<Table>[]): Promise<void>;
+  /** What applying would cost, where calls are rationed. */
+  estimate?(changes: readonly TableChanges<Table>[]): Estimate;
+  close(): Promise<void>;
+}
+
+export interface TargetTable {
+  /** Tells it from any other table anywhere. What is remembered of one id says nothing about another. No secret. */
+  readonly id: string;
+  readonly columns: readonly TargetColumn[];
+  /** The ids of the tables that it refers to, which are planned and written before it. */
+  readonly parents: readonly string[];
+  /** The API calls made for it so far. */
+  readonly calls?: number;
+  /** How values of `source` go into `column`; or else why they cannot, as the end of a sentence. */
+  encode(source: ResultColumn, column: TargetColumn): Encoding | string;
+  /** What only this kind of destination knows to be wrong with a route whose columns all exist and can be encoded. */
+  check(route: Route): Findings;
+  /**
+   * A text that changes whenever anyone writes to the route's rows. While it is the one noted after the last delivery,
+   * the core plans from memory; without one it reads the table back. It is called before a table is planned, with the
+   * plans of the tables before it, and again after changes to it were applied.
+   */
+  witness(route: Route, earlier: readonly TableChanges[]): Promise<string | undefined>;
+  /**
+   * Creates the temporary table `into` with what the destination holds: a column per route column under its `alias`,
+   * and `ref`, the destination's own name for the row or NULL. Key columns have their encoding's `type`; the others
+   * any type that the encoding's `differs` takes. Rows outside `filters` may be left out, and are ignored if not.
+   */
+  readBack(route: Route, into: string, filters: readonly Filter[]): Promise<void>;
+}
+
+export interface TargetColumn {
+  readonly name: string;
+  /** In the destination's own words. */
+  readonly type: string;
+  /** Why it cannot be written, as the end of a sentence that starts with its name. */
+  readonly readOnly?: string;
+  /** NULL does not fit it. */
+  readonly notNull?: boolean;
+  /** A row cannot be inserted without it. */
+  readonly required?: boolean;
+}
+
+/** DuckDB expressions over `value`, itself an expression for a model's value. None of them may fail on any value. */
+export interface Encoding {
+  /** The DuckDB type of what `encode` gives. */
+  readonly type: string;
+  /** The value as it is sent. Two values that the destination would store alike should encode alike. */
+  encode(value: string): string;
+  /** The ways in which a value may not fit; the first that holds is told. They are not asked of NULL. */
+  readonly misfits?: readonly Misfit[];
+  /** A stated rule by which `encode` changes some values. The run counts them. */
+  readonly adjustment?: Adjustment;
+  /** Whether an encoded value differs from one that was read back; never NULL. By default `is distinct from`. */
+  differs?(sent: string, held: string): string;
+}
+
+export interface Misfit {
+  when(value: string): string;
+  /** An expression for a text such as `has 4 characters, and the limit is 3`. It must not show a personal value. */
+  reason(value: string): string;
+}
+
+export interface Adjustment {
+  when(value: string): string;
+  /** Such as `rounded to 2 decimal places`. */
+  readonly rule: string;
+}
+
+/** Rows whose key column `alias` holds one of `values`, which are encoded values as text. */
+export interface Filter {
+  readonly alias: string;
+  readonly values: readonly string[];
+}
+
+export interface Findings {
+  readonly errors: readonly Problem[];
+  readonly warnings: readonly Problem[];
+}
+
+export interface SchemaStep {
+  readonly table: string;
+  /** A statement, or for a `manual` step what the user has to do. */
+  readonly text: string;
+  /** mflow never takes it: the destination has no means to, or it would do more than add. */
+  readonly manual: boolean;
+}
+
+export interface Estimate {
+  readonly calls: number;
+  readonly seconds: number;
+}
