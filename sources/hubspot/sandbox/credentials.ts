@@ -1,0 +1,35 @@
+import { randomBytes } from 'node:crypto';
+import { OBJECT_TYPES } from './object-types.ts';
+import { uuid } from './random.ts';
+
+export interface OAuthApp {
+  readonly clientId: string;
+  readonly clientSecret: string;
+  readonly refreshToken: string;
+}
+
+/** The ways into one account. They follow from its seed, and open nothing but this simulator. */
+export class Credentials {
+  readonly token: string;
+  readonly oauth: OAuthApp;
+  readonly scopes = new Set(['oauth', 'crm.objects.owners.read', ...OBJECT_TYPES.map(({ scopes }) => scopes[0])]);
+  /** Shuts out the token and the refresh token alike. */
+  revoked = false;
+  /** When each OAuth access token expires. */
+  readonly accessTokens = new Map<string, number>();
+
+  constructor(seed: number) {
+    this.token = `pat-na1-${uuid(seed, 'token')}`;
+    this.oauth = {
+      clientId: uuid(seed, 'client id'),
+      clientSecret: uuid(seed, 'client secret'),
+      refreshToken: `na1-${uuid(seed, 'refresh token')}`,
+    };
+  }
+
+  issueAccessToken(expiresAt: number): string {
+    const token = `CJ${randomBytes(60).toString('base64url')}`;
+    this.accessTokens.set(token, expiresAt);
+    return token;
+  }
+}

@@ -1,0 +1,74 @@
+/** What the API knows of one kind of CRM record. */
+export interface ObjectType {
+  readonly name: string;
+  readonly singular: string;
+  readonly typeId: string;
+  /** Any one of these lets a token read the records. A new token holds the first. */
+  readonly scopes: readonly [string, ...string[]];
+  readonly createdProperty: string;
+  readonly modifiedProperty: string;
+  /** Returned, beside the id and the two times, when a request names no property. */
+  readonly defaults: readonly string[];
+}
+
+function standard(
+  name: string,
+  singular: string,
+  typeId: string,
+  defaults: string[],
+  broadScopes: string[] = [],
+): ObjectType {
+  return {
+    name,
+    singular,
+    typeId,
+    scopes: [`crm.objects.${name}.read`, ...broadScopes],
+    createdProperty: name === 'quotes' ? 'hs_createdate' : 'createdate',
+    modifiedProperty: name === 'contacts' ? 'lastmodifieddate' : 'hs_lastmodifieddate',
+    defaults,
+  };
+}
+
+function activity(singular: string, typeId: string, scope = 'crm.objects.contacts.read'): ObjectType {
+  return { ...standard(`${singular}s`, singular, typeId, []), scopes: [scope], createdProperty: 'hs_createdate' };
+}
+
+export function customType(name: string, ordinal: number): ObjectType {
+  return { ...activity(name.replace(/s$/, ''), `2-${4_810_001 + ordinal}`, 'crm.objects.custom.read'), name };
+}
+
+export const isCustom = (type: ObjectType): boolean => type.typeId.startsWith('2-');
+
+export const OBJECT_TYPES: readonly ObjectType[] = [
+  standard('contacts', 'contact', '0-1', ['email', 'firstname', 'lastname']),
+  standard('companies', 'company', '0-2', ['name', 'domain']),
+  standard('deals', 'deal', '0-3', ['dealname', 'amount', 'closedate', 'pipeline', 'dealstage']),
+  standard(
+    'tickets',
+    'ticket',
+    '0-5',
+    ['subject', 'content', 'hs_pipeline', 'hs_pipeline_stage', 'hs_ticket_category', 'hs_ticket_priority'],
+    ['tickets'],
+  ),
+  standard('products', 'product', '0-7', ['name', 'description', 'price'], ['e-commerce']),
+  standard('line_items', 'line_item', '0-8', ['quantity', 'amount', 'price'], ['e-commerce']),
+  standard(
+    'quotes',
+    'quote',
+    '0-14',
+    ['hs_title', 'hs_status', 'hs_expiration_date', 'hs_public_url_key'],
+    ['e-commerce'],
+  ),
+  activity('call', '0-48'),
+  activity('email', '0-49', 'sales-email-read'),
+  activity('meeting', '0-47'),
+  activity('note', '0-46'),
+  activity('task', '0-27'),
+  customType('subscriptions', 0),
+];
+
+/** Any one of these lets a token read the type's property definitions and pipelines. */
+export const schemaScopes = (type: ObjectType): string[] => [
+  ...type.scopes,
+  `crm.schemas.${isCustom(type) ? 'custom' : type.name}.read`,
+];
