@@ -67,9 +67,12 @@ export const badCursor = (): Refusal => invalid('Unable to parse value for query
 
 /** The `paging` of a reply to a GET that has more to give. */
 export function nextPage({ url, portal }: Call, after: string): object {
-  const link = new URL(url);
-  link.searchParams.set('after', after);
-  return { next: { after, ...(portal.switches.pagingLink && { link: link.href }) } };
+  const kept = url.search
+    .slice(1)
+    .split('&')
+    .filter((pair) => pair && !pair.startsWith('after='));
+  const link = `${url.origin}${url.pathname}?${[...kept, `after=${encodeURIComponent(after)}`].join('&')}`;
+  return { next: { after, ...(portal.switches.pagingLink && { link }) } };
 }
 
 /** One page of a short list, and the sealed cursor of the next. */

@@ -5,8 +5,8 @@ import { DAY, HISTORY_END, HISTORY_START, iso, isoDate } from './time.ts';
 import { TOPICS, prose, sentence } from './words.ts';
 
 /**
- * An account's own properties come in blocks, and a record has one of a fixed number of variants of each block. The
- * values stay varied, yet the JSON of a block is built once for many records: that keeps wide accounts quick to serve.
+ * Properties that are independent of all others come in blocks, and a record has one of a fixed number of variants of
+ * each block. The values stay varied, yet a block's JSON is built once for many records, so wide accounts are quick.
  */
 export const BLOCK_SIZE = 32;
 export const VARIANTS = 512;

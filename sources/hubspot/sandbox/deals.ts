@@ -2,7 +2,7 @@ import { orders } from './catalog.ts';
 import { DEAL_PIPELINES, type Pipeline, type Stage } from './directory.ts';
 import { CALCULATED, bool, choice, datetime, enumeration, money, number, owner, text } from './fields.ts';
 import type { Content, Values } from './fields.ts';
-import { companyFacts } from './people.ts';
+import { companyFacts, employerOf } from './people.ts';
 import { between, perRow, pick } from './random.ts';
 import { DAY, HISTORY_END, HOUR, iso } from './time.ts';
 import { TRAFFIC_SOURCES, sentence } from './words.ts';
@@ -59,12 +59,29 @@ function dealProgress(world: World): (row: number) => Deal {
   });
 }
 
-function dealTerms(world: World): { company: (row: number) => number | undefined; cents: (row: number) => number } {
+interface Terms {
+  readonly contact: (row: number) => number | undefined;
+  /** The contact's employer, if there is one. */
+  readonly company: (row: number) => number | undefined;
+  readonly cents: (row: number) => number;
+}
+
+function dealTerms(world: World): Terms {
   const [deals, companies] = [world.population('deals'), world.population('companies')];
-  const [buyer, size] = [world.dice('deal company'), world.dice('deal size')];
+  const [contacts, employer] = [world.population('contacts'), employerOf(world)];
+  const [known, buyer, size] = [world.dice('deal known'), world.dice('deal buyer'), world.dice('deal size')];
   const { item, itemsOf } = orders(world);
+  const contact = (row: number): number | undefined =>
+    known(row) < 0.1 ? undefined : contacts.existingAt(deals.createdAt(row), Math.sqrt(buyer(row)));
   return {
-    company: (row) => (size(row) < 0.04 ? undefined : companies.existingAt(deals.createdAt(row), buyer(row))),
+    contact,
+    company(row) {
+      if (known(row) < 0.04) return undefined;
+      const person = contact(row);
+      return (
+        (person === undefined ? undefined : employer(person)) ?? companies.existingAt(deals.createdAt(row), buyer(row))
+      );
+    },
     cents: perRow(
       (row) => itemsOf(row).reduce((sum, n) => sum + item(n).totalCents, 0) || between(2, 120, size(row) ** 2) * 50_000,
     ),
@@ -81,10 +98,9 @@ function stageValues(stage: Stage): Values {
 
 export function deals(world: World): Content {
   const [population, companies] = [world.population('deals'), world.population('companies')];
-  const contacts = world.population('contacts');
   const [deal, terms, companyAt] = [dealProgress(world), dealTerms(world), companyFacts(world)];
   const { itemsOf } = orders(world);
-  const [partner, contact] = [world.dice('deal partner'), world.dice('deal contact')];
+  const [partner, role] = [world.dice('deal partner'), world.dice('deal role')];
   const renews = (row: number): boolean => deal(row).pipeline.id !== 'default';
   const fromStage = (name: string) => (row: number) => stageValues(deal(row).stage)[name] ?? null;
   const ifClosed = (row: number, value: string): string | null => (isClosed(deal(row).stage) ? value : null);
@@ -143,12 +159,7 @@ export function deals(world: World): Content {
         const second = shared ? companies.existingAt(population.createdAt(row), partner(row) * 10) : undefined;
         return [{ row: primary, label: 'Primary' }, { row: second === primary ? undefined : second }];
       },
-      contacts: (row) => [
-        {
-          row: contact(row) < 0.1 ? undefined : contacts.existingAt(population.createdAt(row), contact(-row - 1)),
-          label: contact(row) > 0.7 ? 'Decision maker' : undefined,
-        },
-      ],
+      contacts: (row) => [{ row: terms.contact(row), label: role(row) < 0.3 ? 'Decision maker' : undefined }],
       line_items: (row) => itemsOf(row).map((item) => ({ row: item })),
     },
     consequences(written, pipelines, at) {

@@ -88,6 +88,8 @@ export interface FieldPlan extends PropertyInput {
   readonly generate: Generate;
   /** The share of records that have a value. */
   readonly filled?: number;
+  /** Says that `generate` looks only at its roll, so the field can be served in a block with others like it. */
+  readonly rollOnly?: boolean;
   /** Earlier values and the present one, oldest first. Without it, the value dates from the record's creation. */
   readonly history?: (row: number) => Revision[];
 }
@@ -126,13 +128,14 @@ export const CALCULATED: Details = { calculated: true, fieldType: 'calculation_e
 
 /** An enumeration whose first options are the commonest. */
 export const choice = (name: string, options: readonly string[], details?: Details): FieldPlan =>
-  enumeration(name, (_, roll) => pick(options, roll ** 1.6), { options, ...details });
+  enumeration(name, (_, roll) => pick(options, roll ** 1.6), { options, rollOnly: true, ...details });
 
 export const owner = (world: World, filled: number): FieldPlan =>
   enumeration('hubspot_owner_id', (_, roll) => world.ownerId(roll), {
     label: 'Owner',
     externalOptions: true,
     referencedObjectType: 'OWNER',
+    rollOnly: true,
     filled,
   });
 

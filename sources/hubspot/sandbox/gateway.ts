@@ -3,6 +3,7 @@ import type { IncomingMessage, ServerResponse } from 'node:http';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { gzipSync } from 'node:zlib';
 import { Keyring, authenticate } from './auth.ts';
+import { recycle } from './byte-writer.ts';
 import type { Call } from './call.ts';
 import { Faults, faultReply } from './faults.ts';
 import type { Portal } from './portal.ts';
@@ -86,7 +87,7 @@ export class Gateway {
       ...reply.headers,
     });
     if (fault === 'cut') response.write(payload.subarray(0, payload.length >> 1), () => message.socket.destroy());
-    else response.end(payload);
+    else response.end(payload, () => recycle(plain));
   }
 
   #answer(route: Route, call: Call, token: string): Reply {

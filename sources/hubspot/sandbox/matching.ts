@@ -1,5 +1,5 @@
 import { keyOf, rangeOf, valueTest, type Filter, type Key } from './filters.ts';
-import { valueOf, type Field } from './schema.ts';
+import { valueOf, type Field, type Version } from './schema.ts';
 import { lowerBound } from './sorted.ts';
 import type { Table } from './table.ts';
 
@@ -41,9 +41,11 @@ function scan({ index, schema }: Table, conditions: readonly Condition[]): reado
   if (conditions.length === 0) return ids;
   const { low, high, rest } = extractRange(conditions, schema.modified);
   const tests = rest.map(({ field, filter }) => ({ field, test: valueTest(field, filter) }));
+  const listed = rest.find(({ field, filter }) => field === schema.id && filter.operator === 'IN')?.filter.values;
+  const candidates = listed && new Set(listed.map(Number));
   return ids.filter((id, position) => {
     const time = modified[position] as number;
-    if (time < low || time > high) return false;
+    if (time < low || time > high || candidates?.has(id) === false) return false;
     return tests.every(({ field, test }) => test(valueOf(index.record(id), field)));
   });
 }
@@ -60,13 +62,15 @@ function matchGroup(table: Table, conditions: readonly Condition[]): Matches {
 }
 
 /** Records without a value come last in either direction; ties go by id. */
-function sortBy({ index }: Table, ids: Iterable<number>, { sort, descending }: Query): number[] {
+function sortBy({ index, schema }: Table, ids: Iterable<number>, { sort, descending }: Query): number[] {
   const compare = (a: Key | undefined, b: Key | undefined): number => {
     if (a === b) return 0;
     if (a === undefined || b === undefined) return a === undefined ? 1 : -1;
     return a < b === descending ? 1 : -1;
   };
-  return Array.from(ids, (id) => ({ id, key: keyOf(sort, valueOf(index.record(id), sort)) }))
+  const keyIn = (record: Version): Key | undefined =>
+    sort === schema.modified ? record.updatedAt : keyOf(sort, valueOf(record, sort));
+  return Array.from(ids, (id) => ({ id, key: keyIn(index.record(id)) }))
     .sort((a, b) => compare(a.key, b.key) || a.id - b.id)
     .map(({ id }) => id);
 }

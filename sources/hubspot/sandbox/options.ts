@@ -41,7 +41,7 @@ const SIZED = [
 
 /** What an account is generated from. */
 export const accountSchema = z.strictObject({
-  seed: z.int().default(1),
+  seed: count.max(2 ** 30).default(1),
   /** Live contacts. */
   contacts: size.default(2000),
   /** Live records of the other objects, and owners. Each defaults to a share of `contacts`. */
@@ -130,6 +130,7 @@ export const switchesSchema = z.strictObject({
   accessTokenSeconds: positive.default(1800),
 });
 export type Switches = Readonly<z.output<typeof switchesSchema>>;
+export const SWITCH_NAMES = Object.keys(switchesSchema.shape);
 
 export const sandboxSchema = z.strictObject({
   ...accountSchema.shape,

@@ -53,7 +53,7 @@ const address = (place: (row: number) => Company['place'], filled: number): Fiel
   (['city', 'state', 'zip', 'country'] as const).map((part) => text(part, (row) => place(row)[part], { filled }));
 
 const phone = (name: string, filled: number): FieldPlan =>
-  text(name, (_, roll) => pick(PHONES, roll), { fieldType: 'phonenumber', filled });
+  text(name, (_, roll) => pick(PHONES, roll), { fieldType: 'phonenumber', filled, rollOnly: true });
 
 export function contacts(world: World): Content {
   const [population, companies] = [world.population('contacts'), world.population('companies')];
@@ -79,7 +79,11 @@ export function contacts(world: World): Content {
       phone('phone', 0.55),
       phone('mobilephone', 0.2),
       text('company', (row) => person(row).company?.name ?? null, { label: 'Company Name' }),
-      text('jobtitle', (_, roll) => pick(words.JOB_TITLES, roll ** 1.5), { label: 'Job Title', filled: 0.6 }),
+      text('jobtitle', (_, roll) => pick(words.JOB_TITLES, roll ** 1.5), {
+        label: 'Job Title',
+        filled: 0.6,
+        rollOnly: true,
+      }),
       text('website', (row) => person(row).company?.domain ?? null, { filled: 0.2 }),
       ...address((row) => person(row).place, 0.6),
       choice('lifecyclestage', LIFECYCLE, { label: 'Lifecycle Stage', fieldType: 'radio' }),
@@ -90,18 +94,23 @@ export function contacts(world: World): Content {
         hidden: true,
         referencedObjectType: 'COMPANY',
       }),
-      bool('hs_email_optout', (_, roll) => String(roll < 0.3), { filled: 0.25 }),
+      bool('hs_email_optout', (_, roll) => String(roll < 0.3), { filled: 0.25, rollOnly: true }),
       number('hubspotscore', (_, roll) => String(between(0, 100, roll ** 2)), {
         label: 'HubSpot Score',
         fieldType: 'calculation_score',
         filled: 0.5,
+        rollOnly: true,
       }),
-      number('num_notes', (_, roll) => String(between(1, 40, roll ** 4)), { ...CALCULATED, filled: 0.3 }),
+      number('num_notes', (_, roll) => String(between(1, 40, roll ** 4)), {
+        ...CALCULATED,
+        filled: 0.3,
+        rollOnly: true,
+      }),
       datetime('notes_last_contacted', (row, roll) => iso(between(population.createdAt(row), HISTORY_END, roll)), {
         filled: 0.3,
       }),
       // Contacts define this beside `lastmodifieddate` and never fill it, so a filter on it finds nothing.
-      datetime('hs_lastmodifieddate', () => null, { hidden: true }),
+      datetime('hs_lastmodifieddate', () => null, { hidden: true, rollOnly: true }),
       text('passport_number', (row) => `X${10_000_000 + row}`, {
         dataSensitivity: 'sensitive',
         hubspotDefined: false,

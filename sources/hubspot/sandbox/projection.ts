@@ -1,5 +1,6 @@
+import { ByteWriter } from './byte-writer.ts';
 import { requireScope } from './call.ts';
-import type { Value } from './fields.ts';
+import { VARIANTS } from './custom-fields.ts';
 import { isCustom } from './object-types.ts';
 import type { Portal } from './portal.ts';
 import { Recent } from './recent.ts';
@@ -11,79 +12,129 @@ import { iso } from './time.ts';
 interface Column {
   readonly field: Field;
   /** The JSON before a value, and the whole entry when there is none. */
-  readonly key: string;
-  readonly empty: string;
+  readonly key: Uint8Array;
+  readonly empty: Uint8Array;
 }
 
-/** The requested columns of one block of custom properties, with their JSON for each variant met so far. */
+/** The requested columns of one block of properties, with their JSON for each variant met so far. */
 interface BlockColumns {
-  readonly columns: Column[];
-  readonly variants: (Buffer | undefined)[];
+  readonly block: Block;
+  readonly columns: readonly Column[];
+  readonly variants: (Uint8Array | undefined)[];
 }
 
-// eslint-disable-next-line no-control-regex -- these are the characters that JSON escapes
-const NEEDS_ESCAPE = /["\\\u0000-\u001f\ud800-\udfff]/;
-const quote = (value: string): string => (NEEDS_ESCAPE.test(value) ? JSON.stringify(value) : `"${value}"`);
+const utf8 = (text: string): Uint8Array => Buffer.from(text);
+const OPEN = utf8('{"id":');
+const COMMA = utf8(',');
+const PROPERTIES = utf8(',"properties":{"hs_object_id":');
+const CREATED = utf8(',"createdAt":');
+const UPDATED = utf8(',"updatedAt":');
+const LIVE = utf8(',"archived":false');
+const ARCHIVED = utf8(',"archived":true,"archivedAt":');
+const CLOSE = utf8('}');
 
-function entries(record: Version, columns: readonly Column[]): string {
-  let text = '';
+/** Where a value was written. A record has its id three times and each time twice, and copying beats formatting. */
+interface Span {
+  readonly start: number;
+  readonly end: number;
+}
+
+function member(out: ByteWriter, key: Uint8Array, value: string): Span {
+  out.bytes(key);
+  const start = out.length;
+  out.string(value);
+  return { start, end: out.length };
+}
+
+function repeatMember(out: ByteWriter, key: Uint8Array, { start, end }: Span): void {
+  out.bytes(key);
+  out.repeat(start, end);
+}
+
+function writeColumns(out: ByteWriter, record: Version, columns: readonly Column[]): void {
   for (const { field, key, empty } of columns) {
-    const value: Value = valueOf(record, field);
-    text += value === null ? empty : key + quote(value);
+    const value = valueOf(record, field);
+    out.bytes(value === null ? empty : key);
+    if (value !== null) out.string(value);
   }
-  return text;
+}
+
+function writeBlock(out: ByteWriter, record: Version, { block, columns, variants }: BlockColumns): void {
+  if (record.row < 0 || (record.edits && [...record.edits.keys()].some((field) => field.block === block))) {
+    return writeColumns(out, record, columns);
+  }
+  const variant = block(record.row);
+  const known = variants[variant];
+  if (known) return out.bytes(known);
+  const start = out.length;
+  writeColumns(out, record, columns);
+  variants[variant] = out.copy(start);
 }
 
 /** Writes records as JSON with one list of properties. The same list is asked for on every page, so it is kept. */
 export class Projection {
   readonly sensitive: readonly Field[];
   readonly #portal: Portal;
-  readonly #urlStart: string;
-  readonly #single: Column[] = [];
-  readonly #blocks = new Map<Block, BlockColumns>();
+  readonly #urlStart: Uint8Array;
+  readonly #createdKey: Uint8Array;
+  readonly #modifiedKey: Uint8Array;
+  readonly #single: readonly Column[];
+  readonly #blocks: readonly BlockColumns[];
 
   constructor(portal: Portal, { schema, type }: Table, names: readonly string[]) {
     const named = (names.length > 0 ? names : type.defaults).flatMap((name) => schema.find(name) ?? []);
-    const fields = [...new Set([schema.created, schema.modified, ...named])].filter((field) => field !== schema.id);
-    for (const field of fields) {
+    const fields = [...new Set(named)].filter((field) => !schema.isSystem(field));
+    const columns = fields.map((field): Column => {
       const key = `,${JSON.stringify(field.definition.name)}:`;
-      const column = { field, key, empty: portal.switches.omitNulls ? '' : `${key}null` };
-      if (!field.block) this.#single.push(column);
-      else if (this.#blocks.has(field.block)) this.#blocks.get(field.block)?.columns.push(column);
-      else this.#blocks.set(field.block, { columns: [column], variants: [] });
-    }
+      return { field, key: utf8(key), empty: utf8(portal.switches.omitNulls ? '' : `${key}null`) };
+    });
+    const columnsOf = (block?: Block): Column[] => columns.filter(({ field }) => field.block === block);
+    const blocks = new Set(fields.flatMap(({ block }) => block ?? []));
     this.sensitive = fields.filter((field) => !isReadable(field));
     this.#portal = portal;
-    this.#urlStart = `https://app.hubspot.com/contacts/${portal.id}/record/${type.typeId}/`;
+    this.#urlStart = utf8(`,"url":"https://app.hubspot.com/contacts/${portal.id}/record/${type.typeId}/`);
+    this.#createdKey = utf8(`,"${type.createdProperty}":`);
+    this.#modifiedKey = utf8(`,"${type.modifiedProperty}":`);
+    this.#single = columnsOf(undefined);
+    this.#blocks = [...blocks].map((block) => ({
+      block,
+      columns: columnsOf(block),
+      variants: Array<undefined>(VARIANTS),
+    }));
   }
 
   /** The records joined by commas, between `before` and `after`. `extras` gives further members of a record. */
   write(before: string, records: readonly Version[], after: string, extras?: (record: Version) => object): Buffer {
-    const parts: Buffer[] = [];
-    let text = before;
+    const out = new ByteWriter();
+    out.text(before);
     records.forEach((record, position) => {
-      const id = String(record.id);
-      text += `${position ? ',' : ''}{"id":"${id}","properties":{"hs_object_id":"${id}"${entries(record, this.#single)}`;
-      for (const [block, { columns, variants }] of this.#blocks) {
-        if (record.row < 0 || (record.edits && [...record.edits.keys()].some((field) => field.block === block))) {
-          text += entries(record, columns);
-          continue;
-        }
-        if (text) parts.push(Buffer.from(text));
-        text = '';
-        parts.push((variants[block(record.row)] ??= Buffer.from(entries(record, columns))));
-      }
+      if (position > 0) out.bytes(COMMA);
+      this.#writeMembers(out, record);
       const more = extras ? JSON.stringify(extras(record)).slice(1, -1) : '';
-      text += `},${this.#times(record)},"url":"${this.#urlStart}${id}"${more && ','}${more}}`;
+      if (more) out.text(`,${more}`);
+      out.bytes(CLOSE);
     });
-    parts.push(Buffer.from(text + after));
-    return Buffer.concat(parts);
+    out.text(after);
+    return out.finish();
   }
 
-  #times({ createdAt, updatedAt, archivedAt }: Version): string {
-    const archived = archivedAt === undefined ? 'false' : `true,"archivedAt":"${iso(archivedAt)}"`;
-    const updated = iso(updatedAt + this.#portal.switches.updatedAtOffsetMs);
-    return `"createdAt":"${iso(createdAt)}","updatedAt":"${updated}","archived":${archived}`;
+  #writeMembers(out: ByteWriter, record: Version): void {
+    const { updatedAtOffsetMs } = this.#portal.switches;
+    const id = member(out, OPEN, String(record.id));
+    const created = member(out, CREATED, iso(record.createdAt));
+    const updated = member(out, UPDATED, iso(record.updatedAt + updatedAtOffsetMs));
+    if (record.archivedAt === undefined) out.bytes(LIVE);
+    else member(out, ARCHIVED, iso(record.archivedAt));
+    out.bytes(this.#urlStart);
+    out.repeat(id.start + 1, id.end);
+
+    repeatMember(out, PROPERTIES, id);
+    repeatMember(out, this.#createdKey, created);
+    if (updatedAtOffsetMs === 0) repeatMember(out, this.#modifiedKey, updated);
+    else member(out, this.#modifiedKey, iso(record.updatedAt));
+    writeColumns(out, record, this.#single);
+    for (const block of this.#blocks) writeBlock(out, record, block);
+    out.bytes(CLOSE);
   }
 }
 

@@ -19,8 +19,13 @@ export interface Version {
   readonly edits: ReadonlyMap<Field, readonly Revision[]> | undefined;
 }
 
-/** Which variant of a block of custom properties a row has. */
+/** Which variant of a block of properties a row has. */
 export type Block = (row: number) => number;
+
+function newBlock(world: World, label: string): Block {
+  const roll = world.dice(label);
+  return (row) => between(0, VARIANTS, roll(row));
+}
 
 export interface Field {
   definition: PropertyDefinition;
@@ -59,7 +64,8 @@ export class Schema {
     this.id = system('hs_object_id', 'Record ID', 'number', ({ id }) => String(id));
     this.created = system(type.createdProperty, 'Create Date', 'datetime', ({ createdAt }) => iso(createdAt));
     this.modified = system(type.modifiedProperty, 'Last Modified Date', 'datetime', ({ updatedAt }) => iso(updatedAt));
-    for (const plan of plans) this.#addPlanned(world, plan);
+    const block = newBlock(world, `${type.name} built-in block`);
+    for (const plan of plans) this.#addPlanned(world, plan, block);
     this.#addCustom(world);
   }
 
@@ -110,11 +116,14 @@ export class Schema {
     return field === this.id || field === this.created || field === this.modified;
   }
 
-  #addPlanned(world: World, { generate, filled = 1, history, ...property }: FieldPlan): void {
+  #addPlanned(world: World, { generate, filled = 1, rollOnly, history, ...property }: FieldPlan, block: Block): void {
     const label = `${this.#type.name}.${property.name}`;
     const [present, roll] = [world.dice(`${label} present`), world.dice(label)];
-    const initial = ({ row }: Version): Value => (row >= 0 && present(row) < filled ? generate(row, roll(row)) : null);
-    this.add({ hubspotDefined: true, ...property }, { initial, history });
+    const initial = ({ row }: Version): Value => {
+      const draw = rollOnly ? block(row) : row;
+      return row >= 0 && present(draw) < filled ? generate(row, roll(draw)) : null;
+    };
+    this.add({ hubspotDefined: true, ...property }, { initial, history, block: rollOnly ? block : undefined });
   }
 
   #addCustom(world: World): void {
@@ -122,8 +131,7 @@ export class Schema {
     const width = world.width(name);
     const count = width === undefined ? (DEFAULT_CUSTOM_FIELDS[name] ?? 0) : width - this.all.filter(isReadable).length;
     for (let first = 0; first < count; first += BLOCK_SIZE) {
-      const roll = world.dice(`${name} block ${first}`);
-      const block: Block = (row) => between(0, VARIANTS, roll(row));
+      const block = newBlock(world, `${name} block ${first}`);
       for (let n = first; n < Math.min(count, first + BLOCK_SIZE); n++) {
         const { property, valueOf } = customField(world.shape, name, n);
         this.add(property, { initial: ({ row }) => (row < 0 ? null : valueOf(block(row))), block });

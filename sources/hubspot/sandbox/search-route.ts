@@ -56,11 +56,13 @@ function readQuery(portal: Portal, table: Table, search: Search): Query {
   };
   requireAtMost('sorts', search.sorts?.length ?? 0, 1);
   const sort = search.sorts?.[0];
+  // Unsorted results come oldest first. While ids increase, that needs no sorting.
+  const age = portal.switches.newIds === 'increasing' ? table.schema.id : table.schema.created;
   return {
     groups: filterGroups(search, table).map((group) =>
       group.map((filter) => ({ filter, field: searchable(filter.propertyName) })),
     ),
-    sort: sort ? searchable(sort.propertyName) : table.schema.created,
+    sort: sort ? searchable(sort.propertyName) : age,
     descending: sort?.direction === 'DESCENDING',
   };
 }

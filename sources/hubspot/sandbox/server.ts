@@ -37,7 +37,7 @@ export class LoopbackServer {
     // Idle connections stay open: closing one races with a client's next request, a fault that nobody asked for.
     this.#server = createServer({ maxHeaderSize: HEADER_LIMIT, keepAliveTimeout: 0 }, (message, response) => {
       this.#receive(message, response).catch((error: Error) => {
-        if (!message.complete) return;
+        if (message.errored) return;
         this.#failure ??= error;
         if (!response.headersSent) send(response, failure(500, `The sandbox failed: ${error.message}`));
       });
@@ -67,7 +67,7 @@ export class LoopbackServer {
 
   async #receive(message: IncomingMessage, response: ServerResponse): Promise<void> {
     if (Number(message.headers['content-length']) > BODY_LIMIT) return send(response, htmlPage(413));
-    const text = await readText(message);
+    const text = message.method === 'GET' ? '' : await readText(message);
     if (!message.url?.startsWith('/')) return send(response, htmlPage(400));
     const url = new URL(this.#url + message.url);
     const token = /^Bearer (.+)$/i.exec(message.headers.authorization ?? '')?.[1] ?? '';

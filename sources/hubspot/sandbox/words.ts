@@ -78,6 +78,8 @@ export const slug = (name: string): string =>
   name
     .normalize('NFD')
     .toLowerCase()
+    .replace('ø', 'o')
+    .replace('ı', 'i')
     .replace(/[^a-z0-9]/g, '');
 
 export function titleCase(name: string): string {
