@@ -1,0 +1,105 @@
+import { fail } from '../fault.ts';
+import { checkLimit } from '../limits.ts';
+import { fill } from '../python/collection-methods.ts';
+import { defineAll, methodOf } from '../python/functions.ts';
+import { fromJson, toJson } from '../python/json.ts';
+import { toList } from '../python/sequences.ts';
+import {
+  asInteger,
+  asText,
+  type Callable,
+  Dict,
+  type TemplateObject,
+  truthy,
+  Tuple,
+  type Value,
+} from '../python/values.ts';
+
+/** Thrown by `return()` and caught by the macro that it ends. No Error, since a stack trace would be wasted. */
+export class Return {
+  readonly value: Value;
+
+  constructor(value: Value) {
+    this.value = value;
+  }
+}
+
+/** What `namespace()` makes: the one thing that a `set` inside a loop can change for the outside. */
+export class Namespace implements TemplateObject {
+  readonly typeName = 'namespace';
+  readonly values: Dict;
+
+  constructor(values: Dict) {
+    this.values = values;
+  }
+
+  attribute(name: string): Value | undefined {
+    return this.values.get(name);
+  }
+
+  attributeNames(): string[] {
+    return this.values.keys().filter((key) => typeof key === 'string');
+  }
+}
+
+function range(_: null, first: Value, second?: Value, third: Value = 1n): TemplateObject {
+  const [start, stop] = second === undefined ? [0, asInteger(first)] : [asInteger(first), asInteger(second)];
+  const step = asInteger(third) || fail('The step of range() cannot be zero.');
+  if (![start, stop].every(Number.isSafeInteger)) fail('range() takes numbers up to 2^53.');
+  const length = Math.max(0, Math.ceil((stop - start) / step));
+  checkLimit('range', length);
+  const items = Array.from({ length }, (_, i) => BigInt(start + i * step));
+  return { typeName: 'range', items, text: `range(${start}, ${stop}${step === 1 ? '' : `, ${step}`})` };
+}
+
+function cycler(_: null, items: Value[]): TemplateObject {
+  if (!items.length) fail('cycler() needs values.');
+  let turns = 0;
+  const at = (turn: number): Value => items[turn % items.length] ?? null;
+  const methods = defineAll<null>({ next: ['', () => at(turns++)], reset: ['', () => ((turns = 0), null)] });
+  return { typeName: 'cycler', attribute: (name) => (name === 'current' ? at(turns) : methodOf(null, methods, name)) };
+}
+
+function joiner(_: null, separator: Value = ', '): Callable {
+  let calls = 0;
+  return { typeName: 'function', invoke: () => (calls++ ? separator : '') };
+}
+
+function zip(_: null, lists: Value[]): Value[] {
+  const columns = lists.map(toList);
+  const length = columns.length && Math.min(...columns.map((column) => column.length));
+  return Array.from({ length }, (_, i) => new Tuple(columns.map((column) => column[i] ?? null)));
+}
+
+const functions = defineAll<null>({
+  cycler: ['*items', cycler],
+  dict: ['*sources **options', (_, sources: Value[], options: Dict) => fill(new Dict(), sources, options)],
+  fromjson: [
+    'string default?',
+    (_, text: Value, fallback: Value = null) => {
+      const value = fromJson(asText(text));
+      return value === undefined ? fallback : value;
+    },
+  ],
+  joiner: ['sep?', joiner],
+  namespace: [
+    '*sources **options',
+    (_, sources: Value[], options: Dict) => new Namespace(fill(new Dict(), sources, options)),
+  ],
+  range: ['start stop? step?', range],
+  return: [
+    'data',
+    (_, value: Value) => {
+      // eslint-disable-next-line @typescript-eslint/only-throw-error -- control flow, always caught by the engine
+      throw new Return(value);
+    },
+  ],
+  tojson: [
+    'value default? sort_keys?',
+    (_, value: Value, __: Value, sort: Value = false) => toJson(value, truthy(sort)),
+  ],
+  zip: ['*lists', zip],
+});
+
+/** Jinja's global functions, and those of dbt's that need nothing from a project. */
+export const globals = new Map([...functions.keys()].map((name) => [name, methodOf(null, functions, name)]));

@@ -1,0 +1,102 @@
+import { MflowError, type Place } from '../../sdk/errors.ts';
+import { compileMacro, type Macro } from './compile/macros.ts';
+import type { TemplateObject } from './python/values.ts';
+import { parseFile } from './template.ts';
+
+/** Macros that come with mflow. Each is compiled when first used. */
+export interface MacroPackage {
+  readonly name: string;
+  /** Whether its macros can be called without the package's name, as dbt's own can. */
+  readonly global: boolean;
+  /** By name, a macro's parameters in brackets and its body. */
+  readonly macros: Readonly<Record<string, readonly [parameters: string, body: string]>>;
+}
+
+const DISPATCH_PREFIXES = ['duckdb__', 'default__'];
+
+/** Every macro that a template can call without an import: the project's own, and the built-in packages'. */
+export class MacroLibrary {
+  readonly #project: string;
+  readonly #packages: readonly MacroPackage[];
+  readonly #own = new Map<string, { readonly macro: Macro; readonly place: Required<Place> }>();
+  readonly #compiled = new Map<string, Macro>();
+
+  constructor(project: string, packages: readonly MacroPackage[] = []) {
+    this.#project = project;
+    this.#packages = packages;
+  }
+
+  /** Adds a file's `{% macro %}` blocks, and its `{% test x %}` blocks as `test_x`. As in dbt, the rest is ignored. */
+  addFile(source: string, file: string): void {
+    const defined = parseFile(source, { file, line: 1 }, (statements) =>
+      statements.flatMap((node) => (node.typename === 'Macro' ? [{ node, macro: compileMacro(node, file)() }] : [])),
+    );
+    for (const { node, macro } of defined) {
+      const place = { file, line: node.lineno };
+      const first = this.#own.get(node.name)?.place;
+      if (first) {
+        const message = `The macro ${node.name} is already defined at ${first.file}:${first.line}.`;
+        throw new MflowError('duplicate_macro', message, { place, hint: 'Rename or remove one of the two.' });
+      }
+      this.#own.set(node.name, { macro, place });
+    }
+  }
+
+  own(name: string): Macro | undefined {
+    return this.#own.get(name)?.macro;
+  }
+
+  /** The macro that `name`, or `namespace.name`, means in a template. */
+  find(name: string, namespace?: string): Macro | undefined {
+    const own = namespace === undefined || namespace === this.#project ? this.own(name) : undefined;
+    if (own) return own;
+    const home = this.#packages.find(
+      (candidate) =>
+        (namespace ? candidate.name === namespace : candidate.global) && Object.hasOwn(candidate.macros, name),
+    );
+    return home && ((home.global ? this.#variant(name) : undefined) ?? this.#builtin(home, name));
+  }
+
+  /** What `adapter.dispatch` finds: the project's `duckdb__name`, then its `default__name`, then a built-in. */
+  dispatch(name: string, namespace?: string): Macro | undefined {
+    const home = this.#packages.find((candidate) => candidate.name === (namespace ?? 'dbt'));
+    return this.#variant(name) ?? (home && this.#builtin(home, name));
+  }
+
+  /** The object behind `dbt`, `dbt_utils` or the project's name. */
+  namespace(name: string): TemplateObject | undefined {
+    if (name !== this.#project && !this.#packages.some((candidate) => candidate.name === name)) return undefined;
+    return {
+      typeName: `package, ${name},`,
+      attribute: (macro) => this.find(macro, name),
+      attributeNames: () => this.names(name),
+    };
+  }
+
+  /** The names that work alone, packages included, or those that work after `namespace.`. */
+  names(namespace?: string): string[] {
+    const homes = this.#packages.filter((candidate) => (namespace ? candidate.name === namespace : candidate.global));
+    return [
+      ...(namespace === undefined || namespace === this.#project ? this.#own.keys() : []),
+      ...homes.flatMap((home) => Object.keys(home.macros)),
+      ...(namespace ? [] : [this.#project, ...this.#packages.map((home) => home.name)]),
+    ];
+  }
+
+  #variant(name: string): Macro | undefined {
+    return DISPATCH_PREFIXES.map((prefix) => this.own(prefix + name)).find(Boolean);
+  }
+
+  #builtin(home: MacroPackage, name: string): Macro | undefined {
+    const key = `${home.name}.${name}`;
+    const definition = Object.hasOwn(home.macros, name) ? home.macros[name] : undefined;
+    if (definition && !this.#compiled.has(key)) {
+      const source = `{% macro ${name}${definition[0]} -%}${definition[1]}{%- endmacro %}`;
+      parseFile(source, { file: key, line: 1 }, (statements) => {
+        for (const node of statements)
+          if (node.typename === 'Macro') this.#compiled.set(key, compileMacro(node, undefined)());
+      });
+    }
+    return this.#compiled.get(key);
+  }
+}

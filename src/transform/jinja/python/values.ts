@@ -1,0 +1,135 @@
+import { fail } from '../fault.ts';
+import type { Render } from '../render.ts';
+
+/**
+ * What a template computes with. A Python int is a bigint and a float is a number, so neither is mistaken for the
+ * other. No JavaScript object or function is ever a value: that is what keeps templates away from the process.
+ */
+export type Value = null | boolean | bigint | number | string | Value[] | Tuple | Dict | Undefined | TemplateObject;
+
+export type Keywords = ReadonlyMap<string, Value>;
+
+export class Tuple {
+  readonly items: readonly Value[];
+
+  constructor(items: readonly Value[]) {
+    this.items = items;
+  }
+}
+
+/** A name, attribute or item that does not exist. It can be tested and defaulted; any other use fails. */
+export class Undefined {
+  readonly #complain: (() => never) | undefined;
+
+  /** Without a complaint it prints as nothing, which is what `x if false` gives. */
+  constructor(complain?: () => never) {
+    this.#complain = complain;
+  }
+
+  print(): string {
+    return this.#complain?.() ?? '';
+  }
+
+  fail(): never {
+    return this.#complain?.() ?? fail('This inline if has no else, so it has no value here.');
+  }
+}
+
+/** Any other kind of value. Its abilities are the optional methods that it has. */
+export interface TemplateObject {
+  readonly typeName: string;
+  /** What it prints as. Objects of one type that print the same are equal. */
+  readonly text?: string | undefined;
+  /** What a loop or an index finds in it. */
+  readonly items?: readonly Value[] | undefined;
+  /** In place of `items`, for a generator: it can be read once and has no length. */
+  readonly stream?: Iterator<Value>;
+  attribute?(name: string): Value | undefined;
+  attributeNames?(): Iterable<string>;
+  invoke?(args: readonly Value[], keywords: Keywords, render: Render): Value;
+}
+
+export interface Callable extends TemplateObject {
+  invoke(args: readonly Value[], keywords: Keywords, render: Render): Value;
+}
+
+/** Keeps insertion order for every key, and treats 1, 1.0 and true as one key. */
+export class Dict {
+  readonly #entries = new Map<unknown, readonly [Value, Value]>();
+
+  constructor(entries: Iterable<readonly [Value, Value]> = []) {
+    for (const [key, value] of entries) this.set(key, value);
+  }
+
+  get size(): number {
+    return this.#entries.size;
+  }
+
+  get(key: Value): Value | undefined {
+    return this.#entries.get(hash(key))?.[1];
+  }
+
+  set(key: Value, value: Value): void {
+    const slot = hash(key);
+    this.#entries.set(slot, [this.#entries.get(slot)?.[0] ?? key, value]);
+  }
+
+  delete(key: Value): void {
+    this.#entries.delete(hash(key));
+  }
+
+  entries(): (readonly [Value, Value])[] {
+    return [...this.#entries.values()];
+  }
+
+  keys(): Value[] {
+    return this.entries().map(([key]) => key);
+  }
+}
+
+function hash(key: Value): string {
+  if (typeof key === 'string') return `s${key}`;
+  if (key === null) return 'none';
+  if (typeof key !== 'object') return `n${typeof key === 'number' && !Number.isInteger(key) ? key : BigInt(key)}`;
+  if (key instanceof Tuple) return JSON.stringify(key.items.map(hash));
+  if (key instanceof Undefined) return 'undefined';
+  if (isObject(key) && key.text !== undefined) return `o${key.typeName} ${key.text}`;
+  return fail(`A ${typeName(key)} cannot be the key of a dict.`);
+}
+
+export function isObject(value: Value): value is TemplateObject {
+  return typeof value === 'object' && value !== null && 'typeName' in value;
+}
+
+export function isNumeric(value: Value): value is bigint | number | boolean {
+  return typeof value === 'bigint' || typeof value === 'number' || typeof value === 'boolean';
+}
+
+export function typeName(value: Value): string {
+  if (value === null) return 'none';
+  if (typeof value === 'string') return 'string';
+  if (typeof value === 'boolean') return 'boolean';
+  if (typeof value === 'bigint') return 'whole number';
+  if (typeof value === 'number') return 'float';
+  if (Array.isArray(value)) return 'list';
+  if (value instanceof Tuple) return 'tuple';
+  if (value instanceof Dict) return 'dict';
+  return value instanceof Undefined ? value.fail() : value.typeName;
+}
+
+export function truthy(value: Value): boolean {
+  if (typeof value === 'number') return value !== 0;
+  if (typeof value !== 'object' || value === null) return Boolean(value);
+  if (value instanceof Undefined) return false;
+  if (value instanceof Dict) return value.size > 0;
+  return (Array.isArray(value) ? value : value.items)?.length !== 0;
+}
+
+export function asText(value: Value): string {
+  return typeof value === 'string' ? value : fail(`Expected a string, found a ${typeName(value)}.`);
+}
+
+export function asInteger(value: Value): number {
+  if (typeof value === 'bigint' || typeof value === 'boolean') return Number(value);
+  return fail(`Expected a whole number, found a ${typeName(value)}.`);
+}

@@ -1,0 +1,78 @@
+import type { Place } from '../../sdk/errors.ts';
+import { compileExpression } from './compile/expressions.ts';
+import type { Macro } from './compile/macros.ts';
+import { compileStatement } from './compile/statements.ts';
+import { fail } from './fault.ts';
+import { fromJs, toJs } from './host.ts';
+import type { MacroLibrary } from './macro-library.ts';
+import { MappedOutput, type Rendered } from './output.ts';
+import { type Context, located, Render } from './render.ts';
+import type { Statement } from './syntax/nodes.ts';
+import { parse } from './syntax/parser.ts';
+
+/** A compiled template. It keeps no state, so it can be rendered any number of times with any context. */
+export interface Template {
+  /** Its `{% snapshot %}` and `{% docs %}` blocks, which print nothing in the template itself. */
+  readonly blocks: readonly NamedBlock[];
+  render(context: Context, macros?: MacroLibrary): Rendered;
+}
+
+export interface NamedBlock {
+  readonly kind: 'snapshot' | 'docs';
+  readonly name: string;
+  readonly line: number;
+  readonly template: Template;
+}
+
+function withLine({ file, line = 1 }: Place): Required<Place> {
+  return { file, line };
+}
+
+/** Parses, and compiles with `compile`, giving any mistake its place. */
+export function parseFile<T>(source: string, start: Required<Place>, compile: (statements: Statement[]) => T): T {
+  try {
+    return compile(parse(source, start.line));
+  } catch (thrown) {
+    throw located(thrown, 'template_syntax', start);
+  }
+}
+
+function templateOf(children: readonly Statement[], start: Required<Place>): Template {
+  const execute = compileStatement({ typename: 'NodeList', lineno: start.line, children }, start.file);
+  return {
+    blocks: children
+      .filter((node) => node.typename === 'Named')
+      .map(({ kind, name, lineno: line, body }) => ({
+        kind,
+        name,
+        line,
+        template: templateOf([body], { ...start, line }),
+      })),
+    render(context, macros) {
+      const output = new MappedOutput();
+      new Render(start, context, macros).run((scope) => execute(scope, output));
+      return output;
+    },
+  };
+}
+
+/** `line` is where the source starts in its file, for a template inside YAML. */
+export function compileTemplate(source: string, file: string, line = 1): Template {
+  return parseFile(source, { file, line }, (statements) => templateOf(statements, { file, line }));
+}
+
+/** The value of one expression, such as `ref('deals')`, as plain data. */
+export function evaluateExpression(source: string, place: Place, context: Context, macros?: MacroLibrary): unknown {
+  const evaluate = parseFile(`{{ ${source} }}`, withLine(place), ([node, extra]) => {
+    const expression = node?.typename === 'Output' && !extra ? node.children[0] : undefined;
+    if (!expression || expression.typename === 'TemplateData') fail('Expected one expression, without {{ }}.');
+    return compileExpression(expression, place.file);
+  });
+  return new Render(withLine(place), context, macros).run((scope) => toJs(evaluate(scope)));
+}
+
+/** Calls a macro with named arguments, as if from `place`. Gives its text, or what it passed to `return()`. */
+export function callMacro(macro: Macro, args: Context, place: Place, context: Context, macros?: MacroLibrary): unknown {
+  const keywords = new Map(Object.entries(args).map(([name, value]) => [name, fromJs(value)]));
+  return new Render(withLine(place), context, macros).run(({ render }) => toJs(macro.invoke([], keywords, render)));
+}
