@@ -24,6 +24,11 @@ export interface Column {
   readonly privacy?: Privacy;
   /** The field's name at the source, where that is not the column's. */
   readonly origin?: string;
+  /**
+   * A JSON column that holds this one's value, under `origin` or its name, so that a row need not repeat it. A value
+   * that the row does give wins, and `""` makes it NULL.
+   */
+  readonly within?: string;
 }
 
 export type Columns = Readonly<Record<string, ColumnType | Column>>;

@@ -32,6 +32,8 @@ export interface HttpClientOptions {
   readonly headers?: HeaderValues;
   readonly limiter?: RateLimiter;
   readonly classify?: Classifier;
+  /** Reads a reply's text, and throws if it is not JSON. The default gives numbers of over 15 digits as text. */
+  readonly parse?: (text: string) => unknown;
   readonly signal?: AbortSignal;
 }
 
@@ -195,7 +197,7 @@ export class HttpClient {
       if (status === 403) throw this.#refusal('http_forbidden', reply, 'Check what the credential may access.');
       throw this.#refusal('http_refused', reply, 'Check base_url, and the path and parameters of the request.');
     }
-    const body = jsonOf<Body>(reply);
+    const body = jsonOf<Body>(reply, this.#options.parse);
     if (body !== undefined || verdict || status === 204) return { url, status, headers, body: body as Body };
     const message = `${this.#name} answered ${url.pathname} with something other than JSON (${headers['content-type'] ?? 'no type'}).`;
     const hint = 'Check base_url, and whether a proxy or a login page answers in its place.';

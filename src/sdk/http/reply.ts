@@ -44,10 +44,18 @@ export class HttpError extends MflowError {
   }
 }
 
+/** JSON.parse would round a 64-bit id. This hands over as text each number whose whole part it could not keep. */
+function parseExactly(text: string): unknown {
+  if (!/\d{16}/.test(text)) return JSON.parse(text);
+  const quoteLong = (token: string, whole = ''): string =>
+    Number(whole) > Number.MAX_SAFE_INTEGER ? `"${token}"` : token;
+  return JSON.parse(text.replace(/"[^"\\]*(?:\\.[^"\\]*)*"?|-?(\d+)[\d.eE+-]*/g, quoteLong));
+}
+
 /** The body as JSON, or undefined if it is something else. */
-export function jsonOf<Body = unknown>(reply: Reply): Body | undefined {
+export function jsonOf<Body = unknown>(reply: Reply, parse = parseExactly): Body | undefined {
   try {
-    return JSON.parse(reply.text) as Body;
+    return parse(reply.text) as Body;
   } catch {
     return undefined;
   }
