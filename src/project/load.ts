@@ -1,17 +1,128 @@
+import { createHash } from 'node:crypto';
 import { join, resolve } from 'node:path';
+import { UsageError } from '../sdk/errors.ts';
 import type { JsonObject } from '../sdk/json.ts';
-import type { Project } from './project.ts';
+import { didYouMean } from '../sdk/suggest.ts';
+import { checkLayer, type Endpoints, resolveEndpoints } from './environment.ts';
+import { DEFAULT_ENV, readEnvironments, readLayer } from './environments.ts';
+import { readFiles } from './files.ts';
+import { findProjectDir, type Folder, PROJECT_FILE, readText } from './folder.ts';
+import { asMapping, merge, omit, pick } from './mapping.ts';
+import { asSettings, Mistakes } from './mistakes.ts';
+import { once } from './once.ts';
+import { type Layer, placeIn } from './overlay.ts';
+import type { Project, ProjectFile } from './project.ts';
+import { overlayKeys, projectKeys } from './schema.ts';
+import { parseSection } from './section.ts';
+import { parseVarOverrides, publicVariables, resolveVars } from './template-variables.ts';
+import { type ProcessVariables, projectVariables } from './variables.ts';
+import { MAX_YAML_MB } from './yaml.ts';
 
 export interface LoadOptions {
-  /** Defaults to the working directory. */
+  /** Defaults to the nearest folder with a project.yml, from the working directory upwards. */
   readonly dir?: string;
   readonly env?: string;
   /** Template variables, as an object or as YAML. */
   readonly vars?: JsonObject | string;
+  /** The folder that holds each environment's state, in place of the project's `.mflow`. */
+  readonly stateDir?: string;
+  /** In place of `process.env`. The project's `.env` is still read. */
+  readonly variables?: ProcessVariables;
+  /** Text to use in place of files, by their path in the project with forward slashes. `null` hides a file. */
+  readonly drafts?: Readonly<Record<string, string | null>>;
 }
 
-export function loadProject(options: LoadOptions): Project {
-  const dir = resolve(options.dir ?? '.');
-  const env = options.env ?? 'default';
-  return { dir, env, stateDir: join(dir, '.mflow', env), memoryMb: 400 } as Project;
+/** A project that is read once, for all its environments. They share its files and its checksum. */
+export interface ProjectReader {
+  /** `default` first. */
+  readonly environments: readonly string[];
+  /** Throws all the mistakes that this environment meets. */
+  load(env?: string): Project;
+}
+
+const SINGLE_KEYS = projectKeys.pick({ name: true, memory_limit: true, notify: true });
+
+export function loadProject(options: LoadOptions = {}): Project {
+  return readProject(options).load(options.env);
+}
+
+export function readProject(options: Omit<LoadOptions, 'env'> = {}): ProjectReader {
+  const drafts = new Map(Object.entries(options.drafts ?? {}));
+  const dir = drafts.has(PROJECT_FILE) ? resolve(options.dir ?? '.') : findProjectDir(options.dir);
+  const folder: Folder = { dir, drafts };
+  const text = asSettings(() => readText(folder, PROJECT_FILE, MAX_YAML_MB)) ?? '';
+  const base = readLayer(text, PROJECT_FILE);
+  const variables = projectVariables(folder, options.variables ?? process.env);
+  const surroundings = { dir, variables };
+
+  const inFile = new Mistakes();
+  const varOverrides = inFile.attempt(() => parseVarOverrides(options.vars)) ?? {};
+  const environments = readEnvironments(folder, base, inFile);
+  checkLayer(projectKeys, base, inFile);
+  for (const overlay of environments.inline) checkLayer(overlayKeys, overlay, inFile);
+  // A misspelt key is wrong wherever it is. What an environment lacks concerns only those who choose it.
+  for (const overlay of [undefined, ...environments.inline]) {
+    inFile.attempt(() => resolveEndpoints(base, overlay, surroundings), ['unknown_key']);
+  }
+
+  const names = [DEFAULT_ENV, ...environments.names];
+  const files = once(() => readFiles(folder));
+  const checksum = once(() => checksumOf([{ path: PROJECT_FILE, text }, ...files()]));
+  const templateVariable = publicVariables(variables, base, environments);
+  const stateRoot = options.stateDir === undefined ? join(dir, '.mflow') : resolve(options.stateDir);
+
+  const overlayOf = (env: string): Layer | undefined => {
+    const overlay = environments.overlay(env);
+    if (overlay || env === DEFAULT_ENV) return overlay;
+    inFile.throwAll();
+    const hint = didYouMean(env, names) ?? 'Add it under "environments" in project.yml.';
+    throw new UsageError('unknown_environment', `There is no environment "${env}".`, { hint });
+  };
+
+  const load = (env = DEFAULT_ENV): Project => {
+    const overlay = overlayOf(env);
+    const mistakes = new Mistakes();
+    mistakes.attempt(() => inFile.throwAll());
+    if (overlay) checkLayer(overlayKeys, overlay, mistakes);
+    const endpoints = mistakes.attempt(() => resolveEndpoints(base, overlay, surroundings)) as Endpoints;
+    mistakes.throwAll();
+
+    const placeOf = placeIn(base, overlay);
+    const settings = merge(base.value, omit(overlay?.value ?? {}, ['sources', 'destinations']));
+    const single = { value: pick(settings, Object.keys(SINGLE_KEYS.shape)), path: [], placeOf };
+    const { name, memory_limit: memoryMb, notify } = parseSection(SINGLE_KEYS, single, { variables });
+    const written = { ...asMapping(base.value.vars), ...asMapping(overlay?.value.vars) };
+    const vars = once(() => resolveVars({ value: written, path: ['vars'], placeOf }, templateVariable));
+    return {
+      dir,
+      name,
+      env,
+      environments: names,
+      stateDir: join(stateRoot, env),
+      get vars() {
+        return vars();
+      },
+      varOverrides,
+      defaults: {
+        models: asMapping(settings.models),
+        seeds: asMapping(settings.seeds),
+        snapshots: asMapping(settings.snapshots),
+      },
+      memoryMb,
+      webhook: notify?.webhook,
+      ...endpoints,
+      files,
+      checksum,
+      templateVariable,
+      placeOf,
+    };
+  };
+  return { environments: names, load };
+}
+
+/** The same for two checkouts that differ only in their line endings. */
+function checksumOf(files: readonly ProjectFile[]): string {
+  const hash = createHash('sha256');
+  for (const { path, text } of files) hash.update(`${path}\0${text.replaceAll('\r\n', '\n')}\0`);
+  return hash.digest('hex');
 }

@@ -23,8 +23,12 @@ export interface Project {
   readonly memoryMb: number;
   readonly sources: readonly SourceConfig[];
   readonly destinations: readonly DestinationConfig[];
-  /** The files under models/, macros/, seeds/, snapshots/ and tests/: read once, then kept as they were. */
+  /** `notify.webhook`. */
+  readonly webhook?: Secret;
+  /** The SQL, YAML and CSV files under models/, macros/, seeds/, snapshots/ and tests/: read once, then kept. */
   files(): readonly ProjectFile[];
+  /** SHA-256 of project.yml and {@link files}. The files of an `environments` folder are not in it. */
+  checksum(): string;
   /** A variable for a template, from the process or `.env`. Throws for one that holds a credential. */
   templateVariable(name: string): string | undefined;
   /** The line of a key in project.yml, or of the nearest key above it. */
@@ -34,7 +38,7 @@ export interface Project {
 export interface ProjectFile {
   /** Relative to the project folder, with forward slashes. */
   readonly path: string;
-  /** Without a byte-order mark. */
+  /** Without a byte-order mark; SQL and YAML have LF line ends. A CSV file is read when this is first used. */
   readonly text: string;
 }
 
@@ -45,6 +49,8 @@ export interface SourceConfig {
   readonly type: string;
   /** Set when the source is to run against its simulator: the simulator's options, `{}` for `sandbox: true`. */
   readonly sandbox?: JsonObject;
+  /** True if this environment signs in with the base's token or connection, having none of its own. */
+  readonly inheritsCredential: boolean;
   readonly place: Place;
   /**
    * The source's own keys, validated, with `overrides` in place of what the file says. A mistake is a UsageError with

@@ -4,6 +4,7 @@ export type { Column, Columns, ColumnType, Row } from './columns.ts';
 export { MflowError, UsageError } from './errors.ts';
 export type { Json, JsonObject } from './json.ts';
 export { mask, type Privacy } from './mask.ts';
+export { baseUrl, duration, parseDuration, parseTime, secret, time } from './options.ts';
 export { type Batch, defineResource, type ReadContext, type Resource, type Staged } from './resource.ts';
 export { Secret } from './secret.ts';
 export { defineSource, type OpenSource, type SourceContext, type SourceDefinition } from './source.ts';

@@ -1,0 +1,81 @@
+import type { ZodType } from 'zod';
+import { findLiteralSecrets } from './credentials.ts';
+import { destinationConfig } from './destinations.ts';
+import { type Finding, type Location, toError } from './issues.ts';
+import { asMapping, isSet, omit, valueAt } from './mapping.ts';
+import { Mistakes } from './mistakes.ts';
+import { checkCredential, entriesOf, type Entry, type Layer } from './overlay.ts';
+import type { DestinationConfig, SourceConfig } from './project.ts';
+import { AS_WRITTEN, parseSection } from './section.ts';
+import { sourceConfig } from './sources.ts';
+import type { Surroundings } from './variables.ts';
+
+/** The sources and destinations of one environment. */
+export interface Endpoints {
+  readonly sources: readonly SourceConfig[];
+  readonly destinations: readonly DestinationConfig[];
+}
+
+/** Checks a layer's own keys, and that it holds no secret. */
+export function checkLayer(schema: ZodType, layer: Layer, mistakes: Mistakes): void {
+  const top = { ...layer, path: [] };
+  mistakes.attempt(() => parseSection(schema, top, AS_WRITTEN));
+  for (const finding of findLiteralSecrets(omit(layer.value, ['environments']))) mistakes.add(toError(finding, top));
+}
+
+/** Merges an overlay over the base. Throws all the mistakes in the result. */
+export function resolveEndpoints(base: Layer, overlay: Layer | undefined, surroundings: Surroundings): Endpoints {
+  const mistakes = new Mistakes();
+  const report = (findings: readonly Finding[], at: Location): void =>
+    findings.forEach((finding) => mistakes.add(toError(finding, at)));
+  const credentialFindings = (entry: Entry): Finding[] =>
+    checkCredential(entry, asMapping(valueAt(base.value, entry.path)));
+
+  const sandboxed: Entry[] = [];
+  const schemas = new Set<string>();
+  const sources = entriesOf('sources', base, overlay).flatMap((entry) => {
+    if (schemas.has(entry.name.toLowerCase())) {
+      report([{ code: 'bad_value', path: [], rule: 'differs from another source only by letter case' }], entry);
+    }
+    schemas.add(entry.name.toLowerCase());
+    const source = mistakes.attempt(() => sourceConfig(entry, surroundings));
+    if (source?.sandbox) sandboxed.push(entry);
+    else report(credentialFindings(entry), entry);
+    return source ?? [];
+  });
+  const destinations = entriesOf('destinations', base, overlay).flatMap((entry) => {
+    const destination = mistakes.attempt(() => destinationConfig(entry, surroundings));
+    report(credentialFindings(entry), entry);
+    if (destination) report(checkSandboxTarget(entry, destination.type, sandboxed), entry);
+    return destination ?? [];
+  });
+  mistakes.throwAll();
+  return { sources, destinations };
+}
+
+/** Made-up records must not reach a real table because one half of the pair was inherited. */
+function checkSandboxTarget(
+  { value, own }: Entry,
+  type: DestinationConfig['type'],
+  sandboxed: readonly Entry[],
+): Finding[] {
+  if (sandboxed.length === 0 || value.enabled === false) return [];
+  const key = {
+    postgres: isSet(value.connection) ? 'connection' : 'url',
+    airtable: 'base',
+    duckdb: 'path',
+    parquet: 'path',
+  }[type];
+  const setsSandbox = sandboxed.some((source) => isSet(source.own.sandbox));
+  if (setsSandbox === isSet(own[key])) return [];
+  const [rule, hint] = setsSandbox
+    ? [
+        `inherits its "${key}", and this environment reads sandbox data`,
+        `Give it a "${key}" of its own in this environment, or leave it out.`,
+      ]
+    : [
+        `has its own "${key}", and this environment inherits "sandbox"`,
+        'Give the source a token or a connection in this environment, or repeat "sandbox" there.',
+      ];
+  return [{ code: 'sandbox_destination', path: [], rule: `${rule}, so made-up records could reach real tables`, hint }];
+}

@@ -1,0 +1,125 @@
+import { existsSync } from 'node:fs';
+import { join, posix, relative, resolve, sep } from 'node:path';
+import { type Place, UsageError } from '../sdk/errors.ts';
+import { credentialVariables } from './credentials.ts';
+import { listFiles } from './files.ts';
+import { type Folder, readText } from './folder.ts';
+import { asMapping, isMapping, isSet, type KeyPath } from './mapping.ts';
+import { asSettings, type Mistakes } from './mistakes.ts';
+import { once } from './once.ts';
+import type { Layer } from './overlay.ts';
+import { MAX_YAML_MB, readYaml } from './yaml.ts';
+
+export const DEFAULT_ENV = 'default';
+
+/** A name is also a folder under `.mflow`, on any system. */
+const SAFE_NAME = /^(?!(con|prn|aux|nul|com\d|lpt\d)(\.|$))[a-z0-9]([\w.-]{0,62}[a-z0-9_])?$/i;
+
+/** The overlays of a project: those in project.yml, or a folder with a file for each. */
+export interface Environments {
+  /** Without `default`. */
+  readonly names: readonly string[];
+  /** The overlays that are in project.yml itself, and so are parsed already. */
+  readonly inline: readonly Layer[];
+  /** Undefined if there is no such environment. */
+  overlay(name: string): Layer | undefined;
+  /** Whether any overlay may read a credential from the variable. */
+  usesAsCredential(variable: string): boolean;
+}
+
+export function readLayer(text: string, file: string): Layer {
+  const yaml = asSettings(() => readYaml(text, file));
+  if (isSet(yaml.value) && !isMapping(yaml.value)) {
+    throw new UsageError('bad_value', 'The file must be a mapping of keys to values.', {
+      place: yaml.placeOf([]),
+      hint: 'Write a key, a colon and a space before each value, as in "name: crm".',
+    });
+  }
+  return { value: asMapping(yaml.value), placeOf: (path) => yaml.placeOf(path) };
+}
+
+export function readEnvironments(folder: Folder, base: Layer, mistakes: Mistakes): Environments {
+  const { environments } = base.value;
+  if (typeof environments === 'string') return inFolder(folder, environments, base, mistakes);
+  const overlays = new Map(
+    Object.entries(asMapping(environments)).map(([name, value]) => [
+      name,
+      { value: asMapping(value), placeOf: (path: KeyPath) => base.placeOf(['environments', name, ...path]) },
+    ]),
+  );
+  checkNames(
+    [...overlays].map(([name, overlay]) => [name, () => overlay.placeOf([])]),
+    mistakes,
+  );
+  const credentials = once(() => new Set([...overlays.values()].flatMap(({ value }) => credentialVariables(value))));
+  return {
+    names: [...overlays.keys()],
+    inline: [...overlays.values()],
+    overlay: (name) => overlays.get(name),
+    usesAsCredential: (variable) => credentials().has(variable),
+  };
+}
+
+function inFolder(folder: Folder, written: string, base: Layer, mistakes: Mistakes): Environments {
+  const root = relative(folder.dir, resolve(folder.dir, written)).replaceAll(sep, '/');
+  const paths = root === '' ? [] : asSettings(() => listFiles(folder, root)).filter((path) => /\.ya?ml$/i.test(path));
+  if (paths.length === 0 && (root === '' || /\.ya?ml$/i.test(root) || !existsSync(join(folder.dir, root)))) {
+    mistakes.add(
+      new UsageError('bad_value', `environments must name a folder of its own, and "${written}" is not one.`, {
+        place: base.placeOf(['environments']),
+        hint: 'Make that folder, with a file NAME.yml for each environment.',
+      }),
+    );
+  }
+  const named = paths.map((file) => [posix.parse(file).name, file] as const);
+  checkNames(
+    named.map(([name, file]) => [name, () => ({ file })]),
+    mistakes,
+  );
+  const files = new Map(named);
+  const texts = new Map<string, string>();
+  const textOf = (file: string): string => {
+    const text = texts.get(file) ?? asSettings(() => readText(folder, file, MAX_YAML_MB)) ?? '';
+    texts.set(file, text);
+    return text;
+  };
+  const verdicts = new Map<string, boolean>();
+  const isCredentialIn = (file: string, variable: string): boolean =>
+    textOf(file).includes(`\${${variable}`) &&
+    credentialVariables(readLayer(textOf(file), file).value).includes(variable);
+  return {
+    names: [...files.keys()],
+    inline: [],
+    overlay(name) {
+      const file = files.get(name);
+      return file === undefined ? undefined : readLayer(textOf(file), file);
+    },
+    usesAsCredential(variable) {
+      const verdict = verdicts.get(variable) ?? paths.some((file) => isCredentialIn(file, variable));
+      verdicts.set(variable, verdict);
+      return verdict;
+    },
+  };
+}
+
+function checkNames(names: readonly (readonly [string, () => Place])[], mistakes: Mistakes): void {
+  const taken = new Set([DEFAULT_ENV]);
+  for (const [name, place] of names) {
+    const refuse = (reason: string, hint: string): void =>
+      mistakes.add(
+        new UsageError('bad_environment_name', `The environment name "${name}" ${reason}.`, { place: place(), hint }),
+      );
+    if (!SAFE_NAME.test(name)) {
+      refuse(
+        'is not safe as the name of a folder',
+        'Use up to 64 letters, digits, _ . and -, starting with a letter or digit.',
+      );
+    } else if (taken.has(name.toLowerCase())) {
+      refuse(
+        'is taken',
+        'Names must differ by more than letter case, and "default" is the project without an overlay.',
+      );
+    }
+    taken.add(name.toLowerCase());
+  }
+}

@@ -1,0 +1,54 @@
+import { readdirSync, statSync } from 'node:fs';
+import { join } from 'node:path';
+import { MflowError } from '../sdk/errors.ts';
+import { type Folder, reading, readText } from './folder.ts';
+import { once } from './once.ts';
+import type { ProjectFile } from './project.ts';
+
+const ROOTS = ['macros', 'models', 'seeds', 'snapshots', 'tests'];
+const CODE = /\.(sql|ya?ml)$/i;
+const DATA = /\.[ct]sv$/i;
+const MAX_CODE_MB = 2;
+const MAX_DATA_MB = 100;
+const MAX_FOLDER_DEPTH = 20;
+
+/** The project's SQL, YAML and CSV files, by path. A CSV file is not read until its text is asked for. */
+export function readFiles(folder: Folder): ProjectFile[] {
+  return ROOTS.flatMap((root) => listFiles(folder, root)).flatMap((path) => {
+    if (CODE.test(path)) return { path, text: (readText(folder, path, MAX_CODE_MB) ?? '').replaceAll('\r\n', '\n') };
+    if (!DATA.test(path)) return [];
+    const read = once(() => readText(folder, path, MAX_DATA_MB) ?? '');
+    return {
+      path,
+      get text(): string {
+        return read();
+      },
+    };
+  });
+}
+
+/** The sorted paths of all files below `root`, drafts included. Hidden files, such as an editor's, are left out. */
+export function listFiles({ dir, drafts }: Folder, root: string): string[] {
+  const paths = new Set<string>();
+  const visit = (path: string, depth: number): void => {
+    if (depth > MAX_FOLDER_DEPTH) {
+      throw new MflowError('too_deep', `Folders are nested more than ${MAX_FOLDER_DEPTH} deep.`, {
+        place: { file: path },
+        hint: 'Look for a symbolic link that leads back to a folder above it.',
+      });
+    }
+    for (const entry of reading(path, () => readdirSync(join(dir, path), { withFileTypes: true }))) {
+      if (entry.name.startsWith('.')) continue;
+      const child = `${path}/${entry.name}`;
+      const kind = entry.isSymbolicLink() ? reading(child, () => statSync(join(dir, child))) : entry;
+      if (kind.isDirectory()) visit(child, depth + 1);
+      else if (kind.isFile()) paths.add(child);
+    }
+  };
+  if (statSync(join(dir, root), { throwIfNoEntry: false })?.isDirectory()) visit(root, 1);
+  for (const [path, text] of drafts) {
+    if (text === null) paths.delete(path);
+    else if (path.startsWith(`${root}/`)) paths.add(path);
+  }
+  return [...paths].sort();
+}

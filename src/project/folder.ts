@@ -1,0 +1,79 @@
+import { existsSync, readFileSync, statSync } from 'node:fs';
+import { dirname, join, resolve } from 'node:path';
+import { MflowError, UsageError } from '../sdk/errors.ts';
+
+export const PROJECT_FILE = 'project.yml';
+export const MEGABYTE = 1024 * 1024;
+
+/** A project's folder, with some files' text replaced. A draft of `null` is a file that is taken to be absent. */
+export interface Folder {
+  readonly dir: string;
+  readonly drafts: ReadonlyMap<string, string | null>;
+}
+
+const utf8 = new TextDecoder('utf-8', { fatal: true });
+
+/** The folder that was named, or else the nearest one from the working directory upwards that holds a project. */
+export function findProjectDir(named: string | undefined): string {
+  const start = resolve(named ?? '.');
+  for (let dir = start; ; dir = dirname(dir)) {
+    if (existsSync(join(dir, PROJECT_FILE))) return dir;
+    const lookalike = lookalikeHint(dir);
+    if (lookalike === undefined && named === undefined && dir !== dirname(dir)) continue;
+    const message = existsSync(start) ? `There is no ${PROJECT_FILE} in ${start}.` : `There is no folder ${start}.`;
+    const hint = lookalike ?? 'Name the project\'s folder with -C, or start a project with "mflow init".';
+    throw new UsageError('no_project', message, { hint });
+  }
+}
+
+function lookalikeHint(dir: string): string | undefined {
+  if (existsSync(join(dir, 'project.yaml'))) return `Rename project.yaml in ${dir} to ${PROJECT_FILE}.`;
+  if (!existsSync(join(dir, 'dbt_project.yml'))) return undefined;
+  return `mflow does not read dbt_project.yml. Write a ${PROJECT_FILE} beside it with "name:", and copy "vars:" and the folder defaults under "models:" into it.`;
+}
+
+/** A file's text without a byte-order mark, or undefined if there is no such file. `file` is relative to the folder. */
+export function readText({ dir, drafts }: Folder, file: string, maxMb: number): string | undefined {
+  const draft = drafts.get(file);
+  if (draft === null) return undefined;
+  if (draft !== undefined) {
+    checkSize(Buffer.byteLength(draft), file, maxMb);
+    return decode(Buffer.from(draft), file);
+  }
+  const path = resolve(dir, file);
+  const stats = reading(file, () => statSync(path, { throwIfNoEntry: false }));
+  // A folder named .env is a Python environment.
+  if (!stats || stats.isDirectory()) return undefined;
+  checkSize(stats.size, file, maxMb);
+  const bytes = reading(file, () => readFileSync(path));
+  return decode(bytes, file);
+}
+
+export function checkSize(bytes: number, file: string, maxMb: number): void {
+  if (bytes <= maxMb * MEGABYTE) return;
+  throw new MflowError('file_too_large', `The file is larger than the limit of ${maxMb} MB.`, {
+    place: { file },
+    hint: 'Split it, or move it out of the project.',
+  });
+}
+
+/** Runs a file system call, and names the file if it fails. */
+export function reading<Result>(file: string, call: () => Result): Result {
+  try {
+    return call();
+  } catch (cause) {
+    const message = `This cannot be read (${(cause as NodeJS.ErrnoException).code}).`;
+    throw new MflowError('unreadable_file', message, { place: { file }, hint: 'Check its permissions.', cause });
+  }
+}
+
+function decode(bytes: Buffer, file: string): string {
+  const refuse = (message: string): MflowError =>
+    new MflowError('bad_encoding', message, { place: { file }, hint: 'Save it as UTF-8.' });
+  if (bytes.includes(0)) throw refuse('The file has NUL bytes, so it is UTF-16 ("Unicode" in Windows) or not text.');
+  try {
+    return utf8.decode(bytes);
+  } catch {
+    throw refuse('The file is not UTF-8. It may be in an older encoding such as Windows-1252.');
+  }
+}

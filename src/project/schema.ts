@@ -1,0 +1,123 @@
+import { z } from 'zod';
+import { baseUrl, duration, parsedText, secret } from '../sdk/options.ts';
+
+/** Staging's own schemas and catalogs, and DuckDB's. */
+const RESERVED_SCHEMAS = ['main', 'temp', 'system', 'memory', 'information_schema', 'pg_catalog', 'mflow'];
+const LEAST_MEMORY_MB = 100;
+
+const text = z.string().min(1);
+const mapping = z.record(z.string(), z.unknown());
+const name = z
+  .string()
+  .regex(/^[A-Za-z][\w-]{0,62}$/, 'needs a name of up to 63 letters, digits, _ and -, starting with a letter');
+const sourceName = name
+  .refine(
+    (key) => !RESERVED_SCHEMAS.includes(key.toLowerCase()),
+    'needs another name: staging keeps that one for itself',
+  )
+  .refine((key) => !key.includes('__'), 'needs a name without "__", which separates a source from its stream');
+
+function parseMegabytes(size: string): number | undefined {
+  const [, amount, unit] = /^(\d+(?:\.\d+)?) ?([MG])i?B?$/i.exec(size) ?? [];
+  const megabytes = Math.round(Number(amount) * (unit?.toUpperCase() === 'G' ? 1000 : 1));
+  return megabytes >= LEAST_MEMORY_MB ? megabytes : undefined;
+}
+
+export const memoryLimit = parsedText(
+  parseMegabytes,
+  `must be a size of ${LEAST_MEMORY_MB}MB or more, such as 800MB or 2GB`,
+  '400MB',
+)
+  .prefault('400MB')
+  .describe('The memory that DuckDB may use, before what wide tables add.');
+
+export const notify = z.strictObject({
+  webhook: secret().optional().describe('Called when polling starts to fail, and when it recovers.'),
+});
+
+/** The keys that an environment may set. Sources and destinations are checked once they are merged. */
+export const overlayKeys = z.strictObject({
+  vars: mapping.optional().describe('Values for var() in templates.'),
+  models: mapping.optional().describe("Folder defaults for models, with dbt's + keys."),
+  seeds: mapping.optional().describe('Folder defaults for seeds.'),
+  snapshots: mapping.optional().describe('Folder defaults for snapshots.'),
+  memory_limit: memoryLimit,
+  notify: notify.optional(),
+  sources: z.record(sourceName, mapping.nullable()).optional(),
+  destinations: z.record(name, mapping.nullable()).optional(),
+});
+
+export const projectKeys = z.strictObject({
+  name: text.describe("The project's name."),
+  ...overlayKeys.shape,
+  environments: z.union([text, z.record(z.string(), mapping.nullable())]).optional(),
+});
+
+const connection = text.optional().describe('A profile saved by "mflow connections add".');
+
+/** The keys that every source has. Its own schema has the rest. */
+export const sourceKeys = z.strictObject({
+  type: text.describe('A built-in source, or the path of a file.'),
+  connection,
+  sandbox: z
+    .union([z.boolean(), mapping])
+    .optional()
+    .describe("Read from the source's simulator: true, or its options."),
+});
+
+const key = z.union([text, z.array(text).min(1)]).describe('The model column, or columns, that identify a row.');
+const mode = z.enum(['upsert', 'mirror', 'append']);
+
+const table = z.strictObject({
+  model: text,
+  key,
+  mode,
+  columns: z.record(text, text).optional().describe('Model column to destination column. By default all go by name.'),
+  scope: z
+    .record(text, z.union([text, z.number(), z.boolean()]))
+    .optional()
+    .describe('Confines the delivery to the rows of a shared table that have these values.'),
+  mark_deleted: text.optional().describe('With mirror: stamp this column in place of deleting the row.'),
+  on_bad_row: z.enum(['fail', 'skip']).default('fail'),
+});
+
+const delivery = z.strictObject({
+  enabled: z.boolean().default(true),
+  max_age: duration().prefault('24h').describe('Refuse models whose streams were extracted longer ago than this.'),
+  tables: z.record(text, table).default({}),
+});
+
+/** A Parquet file is written whole, so it needs no key and mirrors its model. */
+const fileDelivery = delivery.extend({
+  tables: z.record(text, table.extend({ key: key.default([]), mode: mode.default('mirror') })).default({}),
+});
+
+const path = text.describe('Relative to the project folder.');
+
+export const AIRTABLE_URL = 'https://api.airtable.com';
+
+/** For each type of destination: the keys that say where it is, and those that say what it gets. */
+export const destinationTypes = {
+  postgres: {
+    address: z.strictObject({ url: text.optional().describe('postgres://user:${PASSWORD}@host/database'), connection }),
+    delivery,
+  },
+  duckdb: { address: z.strictObject({ path }), delivery },
+  parquet: { address: z.strictObject({ path }), delivery: fileDelivery },
+  airtable: {
+    address: z.strictObject({
+      token: secret().optional(),
+      connection,
+      base: z
+        .string()
+        .regex(/^app\w+$/, 'must be the id of a base, which starts with "app" and is in its address')
+        .meta({ examples: ['appXXXXXXXXXXXXXX'] }),
+      base_url: baseUrl().optional(),
+    }),
+    delivery,
+  },
+};
+
+export const destinationType = z.enum(['postgres', 'airtable', 'duckdb', 'parquet']);
+
+export type Delivery = z.output<typeof delivery>;

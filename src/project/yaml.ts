@@ -1,0 +1,149 @@
+import {
+  Composer,
+  type CST,
+  type Document,
+  isAlias,
+  isMap,
+  isScalar,
+  isSeq,
+  Lexer,
+  LineCounter,
+  type Node,
+  Parser,
+  visit,
+} from 'yaml';
+import { messageOf, MflowError, type Place } from '../sdk/errors.ts';
+import type { Json } from '../sdk/json.ts';
+import { checkSize } from './folder.ts';
+import { isMapping, type KeyPath } from './mapping.ts';
+
+export const MAX_YAML_MB = 2;
+const MAX_DEPTH = 50;
+const MAX_ALIASES = 1000;
+const MAX_VALUES = 500_000;
+
+const BRACKETS = '{}[],';
+/** Code points that Unicode sets aside for a program's own use. */
+const COVERS = '\ufdd0\ufdd1\ufdd2\ufdd3\ufdd4';
+
+export interface YamlFile {
+  /** Null for an empty file. Integers that a double cannot hold are text. */
+  readonly value: Json;
+  /** The line of a key or list item, or of the nearest one above it that exists. */
+  placeOf(path: KeyPath): Place;
+}
+
+/** Reads one YAML document, within limits on size, nesting and aliases. `file` names it in errors. */
+export function readYaml(text: string, file: string): YamlFile {
+  const { document, placeAt } = parseYaml(text, file);
+  return { value: toValue(document, file), placeOf: (path) => placeAt(offsetOf(document, path)) };
+}
+
+/** YAML would end `{ token: ${TOKEN} }` at the first brace, so a variable's brackets are covered while it is parsed. */
+export function coverVariables(text: string): string {
+  return text.replace(/\$\{\w+(:-[^{}\n]*)?\}/g, (variable) =>
+    variable.replace(/[{}[\],]/g, (bracket) => COVERS.charAt(BRACKETS.indexOf(bracket))),
+  );
+}
+
+export function uncoverVariables(text: string): string {
+  return text.replace(/[\ufdd0-\ufdd4]/g, (cover) => BRACKETS.charAt(COVERS.indexOf(cover)));
+}
+
+/** The syntax tree, with its variables covered. */
+export function parseYaml(text: string, file: string): { document: Document; placeAt: (offset?: number) => Place } {
+  checkSize(Buffer.byteLength(text), file, MAX_YAML_MB);
+  const lines = new LineCounter();
+  lines.addNewLine(0);
+  const placeAt = (offset?: number): Place => ({ file, line: lines.linePos(offset ?? 0).line });
+  const parser = new Parser(lines.addNewLine);
+  function* tokens(): Generator<CST.Token> {
+    for (const lexeme of new Lexer().lex(coverVariables(text))) {
+      yield* parser.next(lexeme);
+      if (parser.stack.length > MAX_DEPTH + 2) throw tooDeep(placeAt(parser.offset));
+    }
+    yield* parser.end();
+  }
+  // The library's own search for repeated keys takes quadratic time.
+  const [first, second] = new Composer({ merge: true, uniqueKeys: false }).compose(tokens(), true, text.length);
+  const document = first as Document.Parsed;
+  if (second) throw badYaml('There is a second YAML document here.', placeAt(second.range[0]), 'Remove the "---".');
+  const [error] = document.errors;
+  if (error) {
+    const hint = 'Indent with spaces, and put quotes around text that holds ": " or starts with { [ * & or @.';
+    throw badYaml(`This is not valid YAML: ${uncoverVariables(error.message)}.`, placeAt(error.pos[0]), hint);
+  }
+  checkNodes(document, placeAt);
+  return { document, placeAt };
+}
+
+function checkNodes(document: Document, placeAt: (offset?: number) => Place): void {
+  let aliases = 0;
+  visit(document, {
+    Alias(_, alias) {
+      if (++aliases > MAX_ALIASES) throw tooManyAliases(placeAt(alias.range?.[0]));
+    },
+    Map(_, map) {
+      const seen = new Set<string>();
+      for (const { key } of map.items) {
+        const place = (): Place => placeAt((key as Node | null)?.range?.[0]);
+        if (!isScalar(key)) throw badYaml('A key must be plain text.', place(), 'Put quotes around {{ … }}.');
+        const name = String(key.value);
+        if (seen.has(name)) throw badYaml(`The key "${name}" appears twice.`, place(), 'Keep one of them.');
+        if (typeof key.value !== 'symbol') seen.add(name);
+      }
+    },
+  });
+}
+
+function toValue(document: Document, file: string): Json {
+  visit(document, {
+    Scalar(_, scalar) {
+      if (/^-?\d{16,}$/.test(scalar.source ?? '') && !Number.isSafeInteger(scalar.value)) scalar.value = scalar.source;
+    },
+  });
+  let values = 0;
+  const expand = (value: unknown, depth: number): Json => {
+    if (depth > MAX_DEPTH) throw tooDeep({ file });
+    if (++values > MAX_VALUES) throw tooManyAliases({ file });
+    if (typeof value === 'string') return uncoverVariables(value);
+    if (Array.isArray(value)) return value.map((item) => expand(item, depth + 1));
+    if (!isMapping(value)) return value as Json;
+    const entries = Object.entries(value).map(([key, item]) => [uncoverVariables(key), expand(item, depth + 1)]);
+    return Object.fromEntries(entries) as Json;
+  };
+  let shared: unknown;
+  try {
+    shared = document.toJS({ maxAliasCount: MAX_ALIASES + 1 });
+  } catch (error) {
+    if (messageOf(error).startsWith('Excessive alias')) throw tooManyAliases({ file });
+    throw badYaml(`This is not valid YAML: ${messageOf(error)}.`, { file }, 'Check its anchors (&) and aliases (*).');
+  }
+  return expand(shared, 0);
+}
+
+function offsetOf(document: Document, path: KeyPath): number | undefined {
+  let node: unknown = document.contents;
+  let offset = document.contents?.range?.[0];
+  for (const step of path) {
+    if (isAlias(node)) node = node.resolve(document);
+    const pair = isMap(node) ? node.items.find(({ key }) => String(key) === String(step)) : undefined;
+    node = isSeq(node) ? node.items[Number(step)] : pair?.value;
+    offset = ((pair?.key ?? node) as Node | undefined)?.range?.[0] ?? offset;
+  }
+  return offset;
+}
+
+function badYaml(message: string, place: Place, hint: string): MflowError {
+  return new MflowError('bad_yaml', message, { place, hint });
+}
+
+function tooDeep(place: Place): MflowError {
+  const hint = 'Flatten it, and look for an alias inside its own anchor.';
+  return new MflowError('too_deep', `The YAML is nested more than ${MAX_DEPTH} deep.`, { place, hint });
+}
+
+function tooManyAliases(place: Place): MflowError {
+  const message = 'The YAML is past the limit of 1,000 uses of aliases, or of 500,000 values with them written out.';
+  return new MflowError('file_too_large', message, { place, hint: 'Split the file, or use fewer aliases.' });
+}
