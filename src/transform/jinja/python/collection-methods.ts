@@ -4,7 +4,7 @@ import { defineAll, type Definition } from './functions.ts';
 import { equal, order } from './operators.ts';
 import { repr } from './printing.ts';
 import { iterate, toList, unpack } from './sequences.ts';
-import { asInteger, Dict, type TemplateObject, truthy, Tuple, type Value } from './values.ts';
+import { asInteger, Dict, type TemplateObject, Tuple, type Value } from './values.ts';
 
 function indexIn(items: readonly Value[], wanted: Value): number {
   const index = items.findIndex((item) => equal(item, wanted));
@@ -13,7 +13,7 @@ function indexIn(items: readonly Value[], wanted: Value): number {
 
 /** Python's sort is stable in both directions. */
 export function sorted<T>(items: readonly T[], reverse: Value, keyOf: (item: T) => Value): T[] {
-  const direction = truthy(reverse) ? -1 : 1;
+  const direction = asInteger(reverse) ? -1 : 1;
   return items
     .map((item) => ({ item, key: keyOf(item) }))
     .sort((a, b) => direction * order(a.key, b.key))

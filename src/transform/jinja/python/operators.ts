@@ -107,7 +107,8 @@ function floatPower(base: number, exponent: number): number {
 }
 
 function wholePower(base: bigint, exponent: bigint): bigint | number {
-  if (exponent < 0n) return floatPower(Number(base), Number(exponent));
+  // V8's own 10 ** -5 is off in the last digit.
+  if (exponent < 0n) return arithmetic['/'](1, Number(wholePower(base, -exponent))) as number;
   if (base * base > 1n) checkLimit('digits', Number(exponent) * (base.toString(2).length - 2 || 1) * Math.log10(2));
   return base ** exponent;
 }

@@ -76,5 +76,6 @@ export function slice(value: Value, start: Value, stop: Value, step: Value = nul
   if (typeof value === 'string') return cut(codePoints(value)).join('');
   if (Array.isArray(value)) return cut(value);
   if (value instanceof Tuple) return new Tuple(cut(value.items));
-  return isObject(value) && value.items ? cut(value.items) : unusable(value, 'cannot be sliced');
+  if (isObject(value) && value.items) return { typeName: `slice of a ${value.typeName}`, items: cut(value.items) };
+  return unusable(value, 'cannot be sliced');
 }

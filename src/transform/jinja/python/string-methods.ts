@@ -4,7 +4,7 @@ import { formatValue, pad } from './formatting.ts';
 import { defineAll, type Definition } from './functions.ts';
 import { repr, str } from './printing.ts';
 import { iterate, lengthOf, mapped, slice } from './sequences.ts';
-import { asInteger, asText, Dict, truthy, Tuple, type Value } from './values.ts';
+import { asInteger, asText, Dict, Tuple, type Value } from './values.ts';
 
 // eslint-disable-next-line no-control-regex -- Python ends a line at these separators too
 const LINE = /([^\n\r\v\f\x1c-\x1e\x85\u2028\u2029]*)(\r\n|[^]|$)/g;
@@ -165,7 +165,7 @@ export const stringMethods = defineAll<string>({
   rsplit: ['sep? maxsplit?', rsplit],
   rstrip: ['chars?', (text, chars: Value = null) => strip(text, chars, 'end')],
   split: ['sep? maxsplit?', split],
-  splitlines: ['keepends?', (text, keepEnds: Value = false) => splitLines(text, truthy(keepEnds))],
+  splitlines: ['keepends?', (text, keepEnds: Value = false) => splitLines(text, asInteger(keepEnds) !== 0)],
   startswith: affix('startsWith'),
   strip: ['chars?', (text, chars: Value = null) => strip(text, chars, 'both')],
   swapcase: [
