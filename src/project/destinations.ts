@@ -72,7 +72,7 @@ function settingsOf(type: DestinationType, address: Entry & Section, surrounding
   }
   const named = { ...address, value: pick(address.value, ['connection']) };
   const { connection } = parseSection(destinationTypes.postgres.address, named, { variables });
-  const saved = connection === undefined ? undefined : connectionOptions(connection, type, address, surroundings);
+  const saved = connection === undefined ? undefined : connectionOptions(connection, type, address, variables);
   if (type === 'postgres') {
     const at = { ...address, path: [...address.path, 'url'] };
     return { type, url: (saved?.url as Secret | undefined) ?? lazySecret(address.value.url as string, at, variables) };

@@ -38,7 +38,7 @@ export function resolveEndpoints(base: Layer, overlay: Layer | undefined, surrou
       report([{ code: 'bad_value', path: [], rule: 'differs from another source only by letter case' }], entry);
     }
     schemas.add(entry.name.toLowerCase());
-    const source = mistakes.attempt(() => sourceConfig(entry, surroundings));
+    const source = mistakes.attempt(() => sourceConfig(entry, surroundings.variables));
     if (source?.sandbox) sandboxed.push(entry);
     else report(credentialFindings(entry), entry);
     return source ?? [];

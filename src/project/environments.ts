@@ -3,7 +3,7 @@ import { join, posix, relative, resolve, sep } from 'node:path';
 import { type Place, UsageError } from '../sdk/errors.ts';
 import { credentialVariables } from './credentials.ts';
 import { listFiles } from './files.ts';
-import { type Folder, readText } from './folder.ts';
+import { type Folder, isSafeName, readText, SAFE_NAME_RULE } from './folder.ts';
 import { asMapping, isMapping, isSet, type KeyPath } from './mapping.ts';
 import { asSettings, type Mistakes } from './mistakes.ts';
 import { once } from './once.ts';
@@ -11,9 +11,6 @@ import type { Layer } from './overlay.ts';
 import { MAX_YAML_MB, readYaml } from './yaml.ts';
 
 export const DEFAULT_ENV = 'default';
-
-/** A name is also a folder under `.mflow`, on any system. */
-const SAFE_NAME = /^(?!(con|prn|aux|nul|com\d|lpt\d)(\.|$))[a-z0-9]([\w.-]{0,62}[a-z0-9_])?$/i;
 
 /** The overlays of a project: those in project.yml, or a folder with a file for each. */
 export interface Environments {
@@ -109,11 +106,8 @@ function checkNames(names: readonly (readonly [string, () => Place])[], mistakes
       mistakes.add(
         new UsageError('bad_environment_name', `The environment name "${name}" ${reason}.`, { place: place(), hint }),
       );
-    if (!SAFE_NAME.test(name)) {
-      refuse(
-        'is not safe as the name of a folder',
-        'Use up to 64 letters, digits, _ . and -, starting with a letter or digit.',
-      );
+    if (!isSafeName(name)) {
+      refuse('is not safe as the name of a folder', SAFE_NAME_RULE);
     } else if (taken.has(name.toLowerCase())) {
       refuse(
         'is taken',

@@ -3,7 +3,10 @@ import { dirname, join, resolve } from 'node:path';
 import { MflowError, UsageError } from '../sdk/errors.ts';
 
 export const PROJECT_FILE = 'project.yml';
-export const MEGABYTE = 1024 * 1024;
+export const SAFE_NAME_RULE = 'Use up to 64 letters, digits, _ . and -, starting with a letter or digit.';
+
+const MEGABYTE = 1024 * 1024;
+const SAFE_NAME = /^(?!(con|prn|aux|nul|com\d|lpt\d)(\.|$))[a-z0-9]([\w.-]{0,62}[a-z0-9_])?$/i;
 
 /** A project's folder, with some files' text replaced. A draft of `null` is a file that is taken to be absent. */
 export interface Folder {
@@ -12,6 +15,11 @@ export interface Folder {
 }
 
 const utf8 = new TextDecoder('utf-8', { fatal: true });
+
+/** Whether the name can be that of a file or folder on any system. */
+export function isSafeName(name: string): boolean {
+  return SAFE_NAME.test(name);
+}
 
 /** The folder that was named, or else the nearest one from the working directory upwards that holds a project. */
 export function findProjectDir(named: string | undefined): string {

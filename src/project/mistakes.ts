@@ -22,11 +22,16 @@ export class Mistakes {
     }
   }
 
-  /** Throws them in the order of the files. Does nothing if there is none. */
-  throwAll(): void {
+  /** In the order of the files. */
+  all(): UsageError[] {
     const order = ({ place: a }: UsageError, { place: b }: UsageError): number =>
       (a?.file ?? '').localeCompare(b?.file ?? '') || (a?.line ?? 0) - (b?.line ?? 0);
-    throwAll([...this.#found.values()].sort(order));
+    return [...this.#found.values()].sort(order);
+  }
+
+  /** Does nothing if there is none. */
+  throwAll(): void {
+    throwAll(this.all());
   }
 }
 
