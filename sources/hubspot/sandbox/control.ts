@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { Account } from './account.ts';
 import type { Incoming } from './gateway.ts';
-import { SandboxError, parse, type AccountOptions, type ScriptedFault, type Switches } from './options.ts';
+import { SandboxError, parse, type AccountOptions, type ScriptedFault } from './options.ts';
 import { json, type Reply } from './replies.ts';
 import type { Sandbox } from './sandbox.ts';
 
@@ -15,7 +15,7 @@ const ACTIONS = new Map<string, (sandbox: Sandbox, body: unknown) => unknown>([
   ['GET log', ({ requests }) => requests.log()],
   ['DELETE counters', ({ requests }) => requests.reset()],
   ['GET switches', ({ account }) => account.switches],
-  ['POST switches', (sandbox, body) => sandbox.set(parse(z.looseObject({}), body) as Partial<Switches>)],
+  ['POST switches', (sandbox, body) => sandbox.set(parse(z.looseObject({}), body))],
   ['POST faults', (sandbox, body) => sandbox.fail(body as ScriptedFault)],
   ['DELETE faults', (sandbox) => sandbox.clearFaults()],
   ['GET clock', (sandbox) => ({ now: sandbox.now() })],

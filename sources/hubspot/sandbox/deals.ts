@@ -176,7 +176,8 @@ export function quotes(world: World): Content {
   const dealOf = (row: number): number | undefined =>
     deals.existingAt(population.createdAt(row), 1 - which(row) / 20 - 1e-9);
   const buyer = (row: number): string => {
-    const company = terms.company(dealOf(row) ?? row);
+    const deal = dealOf(row);
+    const company = deal === undefined ? undefined : terms.company(deal);
     return company === undefined ? 'a new customer' : companyAt(company).name;
   };
   return {
@@ -186,7 +187,7 @@ export function quotes(world: World): Content {
       datetime('hs_expiration_date', (row) => iso(population.createdAt(row) + 30 * DAY)),
       text('hs_public_url_key', (_, roll) => between(36 ** 7, 36 ** 8, roll).toString(36), { filled: 0.8 }),
       text('hs_quote_number', (row) => `Q-${10_001 + row}`),
-      number('hs_quote_amount', (row) => money(terms.cents(dealOf(row) ?? row))),
+      number('hs_quote_amount', (row) => money(terms.cents(dealOf(row) ?? 0))),
       enumeration('hs_currency', () => 'USD', { options: ['USD'] }),
       owner(world, 0.95),
     ],

@@ -7,6 +7,6 @@ export const startSandbox = (options?: SandboxOptions): Promise<Sandbox> => Sand
 export type { Sandbox };
 export type { Account } from './account.ts';
 export type { Association, CrmRecord } from './account-view.ts';
-export { SWITCH_NAMES, SandboxError } from './options.ts';
+export { SandboxError } from './options.ts';
 export type { AccountOptions, Fault, RequestKind, SandboxOptions, ScriptedFault, Switches } from './options.ts';
 export type { Counters, Exchange, SandboxRequest } from './traffic.ts';

@@ -109,8 +109,8 @@ function limitsOf({
   return { burst: burstLimit ?? burst, daily: dailyLimit ?? daily, search: searchPerSecond ?? search, associations };
 }
 
-export function searchRefusal({ legacySearch429 }: Switches): Reply {
-  return legacySearch429
+export function searchRefusal({ legacySearchRefusal }: Switches): Reply {
+  return legacySearchRefusal
     ? failure(429, 'You have reached your secondly limit.', { category: 'RATE_LIMITS' })
     : rateLimited('SECONDLY', { groupName: 'publicapi:crm:search:oauth:1180442:20417763' });
 }

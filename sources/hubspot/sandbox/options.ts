@@ -109,7 +109,7 @@ export const switchesSchema = z.strictObject({
   removedInSearch: z.enum(['gone', 'counted', 'returned']).default('counted'),
   searchCountsDaily: z.boolean().default(true),
   otherAppSearches: count.default(0),
-  legacySearch429: z.boolean().default(false),
+  legacySearchRefusal: z.boolean().default(false),
   retryAfter: z.boolean().default(false),
 
   newIds: z.enum(['increasing', 'scattered']).default('increasing'),
@@ -130,9 +130,8 @@ export const switchesSchema = z.strictObject({
   accessTokenSeconds: positive.default(1800),
 });
 export type Switches = Readonly<z.output<typeof switchesSchema>>;
-export const SWITCH_NAMES = Object.keys(switchesSchema.shape);
 
-export const sandboxSchema = z.strictObject({
+const sandboxSchema = z.strictObject({
   ...accountSchema.shape,
   ...switchesSchema.shape,
   /** 0 lets the system choose. */
@@ -144,9 +143,21 @@ export const sandboxSchema = z.strictObject({
 });
 export type SandboxOptions = z.input<typeof sandboxSchema>;
 
+interface UnknownOption {
+  readonly name: string;
+  readonly known: readonly string[];
+}
+
 /** The sandbox was asked for something that it cannot be or do. */
 export class SandboxError extends Error {
   override readonly name = 'SandboxError';
+  /** Set when the mistake is the name of an option. */
+  readonly unknown: UnknownOption | undefined;
+
+  constructor(message: string, { cause, unknown }: { cause?: unknown; unknown?: UnknownOption } = {}) {
+    super(message, { cause });
+    this.unknown = unknown;
+  }
 }
 
 export function parse<Schema extends z.ZodType>(schema: Schema, input: unknown): z.output<Schema> {
@@ -154,6 +165,19 @@ export function parse<Schema extends z.ZodType>(schema: Schema, input: unknown):
   if (result.success) return result.data;
   const problems = result.error.issues.map(({ path, message }) => (path.length ? `${path.join('.')}: ` : '') + message);
   throw new SandboxError(problems.join('; '));
+}
+
+const snakeCase = (name: string): string => name.replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`);
+
+/** Takes names in snake_case too, which is how project.yml and the command line spell them. */
+export function readOptions(options: SandboxOptions): z.output<typeof sandboxSchema> {
+  const names = new Map(Object.keys(sandboxSchema.shape).map((name) => [snakeCase(name), name]));
+  const entries = Object.entries(options).map(([name, value]): [string, unknown] => {
+    const known = names.get(snakeCase(name));
+    if (known) return [known, value];
+    throw new SandboxError(`The sandbox has no option "${name}"`, { unknown: { name, known: [...names.keys()] } });
+  });
+  return parse(sandboxSchema, Object.fromEntries(entries));
 }
 
 /** Lays `changes` over `current`, refusing an unknown switch or value. */

@@ -1,7 +1,7 @@
 import { Account } from './account.ts';
 import { CONTROL_PREFIX, control } from './control.ts';
 import { Gateway, type RequestHook } from './gateway.ts';
-import { SandboxError, accountSchema, changeSwitches, parse, sandboxSchema, switchesSchema } from './options.ts';
+import { SandboxError, accountSchema, changeSwitches, parse, readOptions, switchesSchema } from './options.ts';
 import type { AccountOptions, AccountShape, SandboxOptions, ScriptedFault, Switches } from './options.ts';
 import { Portal } from './portal.ts';
 import { LoopbackServer, send } from './server.ts';
@@ -20,7 +20,7 @@ export class Sandbox {
   #advanced = 0;
 
   static async start(options: SandboxOptions = {}): Promise<Sandbox> {
-    const { port, accounts, logSize, ...settings } = parse(sandboxSchema, options);
+    const { port, accounts, logSize, ...settings } = readOptions(options);
     const shape = accountSchema.strip().parse(settings);
     const sandbox = new Sandbox(shape, switchesSchema.strip().parse(settings), logSize);
     for (let n = 1; n < accounts; n++) sandbox.#host(sandbox.#portal({ ...shape, seed: shape.seed + n }));
