@@ -76,6 +76,10 @@ describe('access', () => {
       status: 401,
       body: { category: 'EXPIRED_AUTHENTICATION' },
     });
+    const renewed = { token: (await refresh()).body.access_token };
+    expect((await call(DEALS, undefined, renewed)).status).toBe(200);
+    account.expireAccessTokens();
+    expect((await call(DEALS, undefined, renewed)).status).toBe(401);
     expect((await refresh({ refresh_token: 'old' })).body).toMatchObject({
       error: 'invalid_grant',
       status: 'BAD_REFRESH_TOKEN',
