@@ -6,6 +6,7 @@ export const globalOptions = {
   env: { type: 'string', requiresArg: true, global: true, describe: 'An environment of project.yml' },
   vars: { type: 'string', requiresArg: true, global: true, describe: 'Template variables, as YAML or JSON' },
   json: { type: 'boolean', global: true, describe: 'Print one JSON document on stdout' },
+  'log-format': { choices: ['text', 'json'], global: true, describe: 'How progress and logs on stderr are written' },
   debug: { type: 'boolean', global: true, describe: 'Show stack traces' },
 } as const;
 

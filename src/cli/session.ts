@@ -1,19 +1,20 @@
 import type { RunRecord } from '../pipeline/run-record.ts';
 import type { Workspace } from '../pipeline/workspace.ts';
 import type { GlobalArguments } from './command.ts';
+import { type Log, openLog } from './log.ts';
 import * as render from './render/index.ts';
-import { Progress } from './render/progress.ts';
 
 const STOP_SIGNALS = ['SIGINT', 'SIGTERM'] as const;
 
 /** One command's link to the terminal: its global options, its output, and the signals that stop it. */
 export class Session {
   readonly args: GlobalArguments;
-  readonly progress = new Progress(process.stderr);
+  readonly progress: Log;
   readonly #stop = new AbortController();
 
   constructor(args: GlobalArguments) {
     this.args = args;
+    this.progress = openLog(args.logFormat);
     for (const name of STOP_SIGNALS) process.on(name, this.#onSignal);
     // A reader such as `head` may leave early.
     process.stdout.on('error', (error: NodeJS.ErrnoException) => process.exit(error.code === 'EPIPE' ? 0 : 1));
@@ -42,7 +43,8 @@ export class Session {
   /** Prints a run's closing tables, then its problems on stderr, and fails the command if the run failed. */
   printRun(run: RunRecord): void {
     this.print(run, () => render.runSummary(run));
-    const problems = render.runProblems(run);
+    // A JSON log has had them already, in its events.
+    const problems = this.args.logFormat === 'json' ? '' : render.runProblems(run);
     if (problems) this.note(problems);
     if (run.status !== 'ok') this.fail();
   }

@@ -1,14 +1,17 @@
-import { randomBytes } from 'node:crypto';
-import { errorsOf, toProblems, UsageError } from '../sdk/errors.ts';
+import { errorsOf, toProblem, toProblems, UsageError } from '../sdk/errors.ts';
 import type { ModelResult, StreamResult, TableResult } from '../staging/results.ts';
 import type { StageContext, StageEvent } from '../staging/stage.ts';
 import { withStaging } from '../staging/staging.ts';
+import { commitOf } from './git.ts';
+import { newRunId, RunHistory } from './run-history.ts';
 import type { RunRecord } from './run-record.ts';
 import type { Workspace } from './workspace.ts';
 
+const SAVE_EVERY_MS = 1000;
+
 /**
- * Holds staging for `work` and gathers its stages' results into a record. Failed work resolves, to a failed record;
- * only a UsageError, or staging that is in use, rejects.
+ * Holds staging for `work`, and keeps a record of its stages' results in the history. Failed work resolves, to a
+ * failed record; only a UsageError, or staging that cannot be had, rejects.
  */
 export function recordRun(
   workspace: Workspace,
@@ -17,46 +20,90 @@ export function recordRun(
 ): Promise<RunRecord> {
   const { project, signal } = workspace;
   return withStaging(project, { access: 'write', holder: `mflow ${command}`, signal }, async (staging) => {
-    const began = performance.now();
-    const startedAt = new Date().toISOString();
-    const streams: StreamResult[] = [];
-    const models: ModelResult[] = [];
-    const tables: TableResult[] = [];
-    const id = `${startedAt.replace(/[-:.Z]/g, '')}-${randomBytes(2).toString('hex')}`;
-    const running: RunRecord = {
-      id,
-      command,
-      env: project.env,
-      status: 'running',
-      startedAt,
-      durationMs: 0,
-      streams,
-      models,
-      tables,
-      errors: [],
-    };
-    const emit = (event: StageEvent): void => {
-      if (event.kind === 'finished') {
-        if (event.stage === 'extract') streams.push(event.result);
-        else if (event.stage === 'transform') models.push(event.result);
-        else tables.push(event.result);
-      }
-      workspace.emit(event);
-    };
-
-    workspace.emit({ kind: 'run_started', run: running });
+    const recorder = new Recorder(workspace, command, await commitOf(project));
     let thrown: unknown;
     try {
-      await work({ project, staging, runId: id, signal, emit });
+      await work({ project, staging, runId: recorder.id, signal, emit: (event) => recorder.note(event) });
     } catch (error) {
       thrown = error;
     }
-    const errors = thrown === undefined || signal.aborted ? [] : toProblems(thrown);
-    const isSound = [...streams, ...models, ...tables].every(({ status }) => status === 'ok' || status === 'disabled');
-    const status = isSound && thrown === undefined ? 'ok' : signal.aborted ? 'cancelled' : 'failed';
-    const run: RunRecord = { ...running, status, errors, durationMs: Math.round(performance.now() - began) };
-    workspace.emit({ kind: 'run_finished', run });
+    const run = recorder.finish(thrown);
     if (errorsOf(thrown).some((error) => error instanceof UsageError)) throw thrown;
     return run;
   });
+}
+
+class Recorder {
+  readonly #workspace: Workspace;
+  readonly #history: RunHistory;
+  readonly #began = performance.now();
+  readonly #opening: RunRecord;
+  readonly #results = { streams: [] as StreamResult[], models: [] as ModelResult[], tables: [] as TableResult[] };
+  readonly #saver: NodeJS.Timeout;
+
+  constructor(workspace: Workspace, command: string, commit: string | undefined) {
+    const { env, stateDir } = workspace.project;
+    const startedAt = new Date().toISOString();
+    this.#workspace = workspace;
+    this.#opening = {
+      format: 1,
+      id: newRunId(startedAt),
+      command,
+      env,
+      status: 'running',
+      startedAt,
+      durationMs: 0,
+      commit,
+      streams: [],
+      models: [],
+      tables: [],
+      errors: [],
+    };
+    this.#history = new RunHistory(stateDir);
+    this.#history.tidy();
+    this.#history.save(this.#opening);
+    this.#saver = setInterval(() => this.#save(this.#soFar()), SAVE_EVERY_MS).unref();
+    workspace.emit({ kind: 'run_started', run: this.#opening });
+  }
+
+  get id(): string {
+    return this.#opening.id;
+  }
+
+  note(event: StageEvent): void {
+    if (event.kind === 'finished') {
+      if (event.stage === 'extract') this.#results.streams.push(event.result);
+      else if (event.stage === 'transform') this.#results.models.push(event.result);
+      else this.#results.tables.push(event.result);
+    }
+    this.#workspace.emit(event);
+  }
+
+  finish(thrown: unknown): RunRecord {
+    clearInterval(this.#saver);
+    const { aborted } = this.#workspace.signal;
+    const results = Object.values(this.#results).flat();
+    const isSound = thrown === undefined && results.every(({ status }) => status === 'ok' || status === 'disabled');
+    const run = this.#save({
+      ...this.#soFar(),
+      status: isSound ? 'ok' : aborted ? 'cancelled' : 'failed',
+      errors: thrown === undefined || aborted ? [] : toProblems(thrown),
+    });
+    this.#workspace.emit({ kind: 'run_finished', run });
+    return run;
+  }
+
+  #soFar(): RunRecord {
+    return { ...this.#opening, ...this.#results, durationMs: Math.round(performance.now() - this.#began) };
+  }
+
+  /** On a full disk the record cannot be kept, and the caller still has to hear what the run did. */
+  #save(run: RunRecord): RunRecord {
+    try {
+      this.#history.save(run);
+      return run;
+    } catch (error) {
+      return { ...run, status: 'failed', errors: [...run.errors, toProblem(error)] };
+    }
+  }
 }

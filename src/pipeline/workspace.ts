@@ -1,4 +1,5 @@
 import type { Project } from '../project/project.ts';
+import type { Problem } from '../sdk/errors.ts';
 import type { StageEvent } from '../staging/stage.ts';
 import { type Staging, withStaging } from '../staging/staging.ts';
 import type { RunRecord } from './run-record.ts';
@@ -6,7 +7,11 @@ import type { RunRecord } from './run-record.ts';
 export type PipelineEvent =
   | StageEvent
   | { readonly kind: 'run_started'; readonly run: RunRecord }
-  | { readonly kind: 'run_finished'; readonly run: RunRecord };
+  | { readonly kind: 'run_finished'; readonly run: RunRecord }
+  /** Polling rests until this time, in ISO 8601. */
+  | { readonly kind: 'waiting'; readonly until: string; readonly failuresInARow: number }
+  /** Something went wrong outside any run. */
+  | { readonly kind: 'problem'; readonly level: 'error' | 'warning'; readonly problem: Problem };
 
 /** What every operation is given: a loaded project, and the caller's means to watch it and to stop it. */
 export interface Workspace {

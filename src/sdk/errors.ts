@@ -68,6 +68,10 @@ export function toProblem(thrown: unknown): Problem {
     const { code, hint, place, retryable } = thrown;
     return { code, message, hint: hint && redact(hint), place, retryable };
   }
+  // Node and DuckDB both pass on the system's words.
+  if (/no space left on device|disk quota exceeded|file too large/i.test(message)) {
+    return { code: 'disk_full', message, hint: 'Free some space, and run again.', retryable: true };
+  }
   return { code: 'unexpected', message, hint: 'Run the command again with --debug to see where it happened.' };
 }
 

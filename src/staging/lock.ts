@@ -38,6 +38,16 @@ export async function takeLock(path: string, request: LockRequest): Promise<() =
   return () => closeSync(file);
 }
 
+/** Whether anyone holds the exclusive lock right now. */
+export function isLocked(path: string): boolean {
+  const file = openSync(path, 'a+', 0o600);
+  try {
+    return !tryLock(file, LOCKED_BYTE, 1, { shared: true });
+  } finally {
+    closeSync(file);
+  }
+}
+
 function busy(holder: string): MflowError {
   return new MflowError('staging_busy', `Staging is in use by ${holder || 'another mflow'}.`, {
     hint: 'Wait for it to finish, or stop it. Another environment (--env) has a staging of its own.',

@@ -4,10 +4,12 @@ import type { Project } from '../project/project.ts';
 import { messageOf, MflowError } from '../sdk/errors.ts';
 import { type Connection, Database } from './database.ts';
 import { FORMAT_VERSION, migrate, readFormat } from './format.ts';
-import { takeLock } from './lock.ts';
+import { isLocked, takeLock } from './lock.ts';
 
 /** DuckDB names the catalog after the file, and a schema of the same name would be ambiguous; `staging` is a common one. */
 export const STAGING_FILE = 'mflow.duckdb';
+
+const LOCK_FILE = 'lock';
 
 export interface StagingRequest {
   /** Readers share staging. They change nothing, and find it empty before the first run. */
@@ -40,7 +42,7 @@ export async function withStaging<Result>(
 ): Promise<Result> {
   createStateDir(project.stateDir);
   const readOnly = request.access === 'read';
-  const release = await takeLock(join(project.stateDir, 'lock'), { ...request, shared: readOnly });
+  const release = await takeLock(join(project.stateDir, LOCK_FILE), { ...request, shared: readOnly });
   const spoolRoot = join(project.stateDir, 'spool');
   const spoolDir = readOnly ? join(spoolRoot, `${process.pid}-${++holders}`) : spoolRoot;
   try {
@@ -61,6 +63,10 @@ export async function withStaging<Result>(
     rmSync(spoolDir, { recursive: true, force: true });
     release();
   }
+}
+
+export function hasWriter(stateDir: string): boolean {
+  return isLocked(join(stateDir, LOCK_FILE));
 }
 
 /** Staging holds personal data, so its folder is private, and ignores itself in case the project does not. */

@@ -1,0 +1,38 @@
+import { overviewOf, type RunRecord } from '../../pipeline/run-record.ts';
+import { runProblems, runSummary, statusText } from './run-summary.ts';
+import { rowsTable, table } from './table.ts';
+import { count, duration } from './text.ts';
+
+export function runList(runs: readonly RunRecord[]): string {
+  if (runs.length === 0) return 'No run has been recorded in this environment.';
+  return table(
+    ['run', 'command', 'status', 'started (UTC)', 'time', 'read', 'written', 'API calls', 'commit', 'error'],
+    runs
+      .map(overviewOf)
+      .map((run) => [
+        run.id,
+        run.command,
+        statusText(run.status),
+        run.startedAt.slice(0, 19).replace('T', ' '),
+        duration(run.durationMs),
+        ...[run.rowsRead, run.rowsWritten, run.calls].map(count),
+        run.commit?.slice(0, 7) ?? '',
+        run.error?.code ?? '',
+      ]),
+  );
+}
+
+export function runDetails(run: RunRecord): string {
+  const checksums = run.models.map(({ model, checksum }) => ({ model, checksum: checksum.slice(0, 12) }));
+  const skipped = run.tables.flatMap(({ destination, table, skippedRows }) =>
+    skippedRows.map(({ key, column, reason }) => ({ table: `${destination}: ${table}`, skipped: key, column, reason })),
+  );
+  const sections = [
+    `Run ${run.id} in ${run.env}, started ${run.startedAt}${run.commit ? ` at commit ${run.commit}` : ''}`,
+    checksums.length > 0 && rowsTable(checksums),
+    skipped.length > 0 && rowsTable(skipped),
+    runSummary(run),
+    runProblems(run),
+  ];
+  return sections.filter(Boolean).join('\n\n');
+}

@@ -1,0 +1,64 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { toProblems } from '../sdk/errors.ts';
+import { commitOf } from './git.ts';
+import { nextRunAt, type Schedule } from './schedule.ts';
+import type { Workspace } from './workspace.ts';
+
+/** Timers take at most 24 days and stand still while a machine sleeps, so long waits look at the clock this often. */
+const LONGEST_NAP_MS = 60_000;
+/** Long enough for a command that waits for staging to take its turn between two runs. */
+const SHORTEST_REST_MS = 100;
+
+export interface PollOptions {
+  readonly schedule: Schedule;
+  /** Asked before each run, so that the caller decides when a changed project takes effect. */
+  readonly workspace: () => Workspace;
+  /** One run. It resolves to whether it went well. */
+  readonly cycle: (workspace: Workspace) => Promise<boolean>;
+}
+
+export interface PollSummary {
+  readonly runs: number;
+  readonly failures: number;
+}
+
+/** Reads all that a run would read from the project's folder, so that later changes there have no effect on it. */
+export async function pinProject({ project }: Workspace): Promise<void> {
+  project.checksum();
+  await commitOf(project);
+}
+
+/**
+ * Runs at once and then on schedule, one run at a time, until the workspace's signal aborts. Only the first run may
+ * end it by throwing: that is a mistake in the set-up, whereas a later failure may pass.
+ */
+export async function poll(options: PollOptions): Promise<PollSummary> {
+  const summary = { runs: 0, failures: 0 };
+  let failuresInARow = 0;
+  for (let workspace = options.workspace(); !workspace.signal.aborted; workspace = options.workspace()) {
+    const { signal, emit } = workspace;
+    const startedAt = Date.now();
+    const wentWell = await options.cycle(workspace).catch((error: unknown) => {
+      if (signal.aborted) return false;
+      const problems = toProblems(error);
+      if (summary.runs === 0 && !problems.every((problem) => problem.retryable)) throw error;
+      for (const problem of problems) emit({ kind: 'problem', level: 'error', problem });
+      return false;
+    });
+    summary.runs++;
+    if (signal.aborted) break;
+    if (!wentWell) summary.failures++;
+    failuresInARow = wentWell ? 0 : failuresInARow + 1;
+
+    const until = nextRunAt(options.schedule, startedAt, Date.now(), failuresInARow);
+    emit({ kind: 'waiting', until: new Date(until).toISOString(), failuresInARow });
+    await sleepUntil(Math.max(until, Date.now() + SHORTEST_REST_MS), signal);
+  }
+  return summary;
+}
+
+async function sleepUntil(time: number, signal: AbortSignal): Promise<void> {
+  while (!signal.aborted && Date.now() < time) {
+    await sleep(Math.min(time - Date.now(), LONGEST_NAP_MS), undefined, { signal }).catch(() => undefined);
+  }
+}
