@@ -8,7 +8,9 @@ export const CREDENTIAL_KEYS = ['token', 'connection', 'oauth', 'client_id', 'cl
 
 /** Keys that are secret in any source or destination, whatever its schema says. */
 const SECRET_KEYS: KeyPath = ['token', 'client_secret', 'refresh_token', 'password'];
-const PASSWORD_IN_URL = /:\/\/[^:/@\s]*:(?!\d*\/)[^@\s]+@|[?&](ssl)?password=[^&\s]|^\w+=\S+ .*\bpassword=\S/i;
+/** In a web address, `host:8443/@me` is a port and a path. In any other, a password may well hold a slash. */
+const PASSWORD_IN_URL =
+  /(?<!https?):\/\/[^:/@\s]*:[^@\s]{1,500}@|:\/\/[^:/@\s]*:[^/@\s]+@|[?&](ssl)?password=[^&\s]|^\w+=\S+ .*\bpassword=\S/i;
 
 /** Keys whose variables are known to hold no credential. */
 const PUBLIC_KEYS: Readonly<Record<string, KeyPath>> = {

@@ -81,15 +81,8 @@ export function findingsOf(issue: Issue, written: (path: KeyPath) => unknown, ab
     return [{ code: 'missing_key', path, rule: 'is required', hint }];
   }
   if (issue.code === 'invalid_union') {
-    const [closest] = issue.errors.filter((branch) => !branch.some(isOtherKind)).sort((a, b) => a.length - b.length);
-    const isChoice =
-      typeof value === 'string' && issue.errors.filter(([first]) => first?.code === 'invalid_value').length > 1;
-    const meant =
-      typeof value === 'object'
-        ? issue.errors.find((branch) => branch.every((inner) => inner.path.length > 0))
-        : undefined;
-    const branch = closest?.[0]?.code === 'invalid_value' ? (meant ?? closest) : closest;
-    if (branch && !isChoice) return branch.flatMap((inner) => findingsOf(inner, written, path));
+    const branch = meantBranch(issue.errors, value);
+    if (branch) return branch.flatMap((inner) => findingsOf(inner, written, path));
   }
   if (issue.code === 'invalid_value' && typeof value === 'string') {
     const guess = didYouMean(value, issue.values.map(String));
@@ -99,9 +92,13 @@ export function findingsOf(issue: Issue, written: (path: KeyPath) => unknown, ab
   return bad(issue.message, needsQuotes ? 'Put quotes around it.' : undefined);
 }
 
-/** Whether a union's branch is for another kind of value altogether, and so not the one that the user meant. */
-function isOtherKind(issue: Issue): boolean {
-  return issue.path.length === 0 && issue.code === 'invalid_type';
+/** The branch of a union that the user meant, going by the kind of value. Undefined if that does not single one out. */
+function meantBranch(branches: readonly Issue[][], value: unknown): Issue[] | undefined {
+  const isCollection = typeof value === 'object';
+  const isOtherKind = ({ path, code }: Issue): boolean =>
+    path.length === 0 && (code === 'invalid_type' || (isCollection && code === 'invalid_value'));
+  const fitting = branches.filter((branch) => !branch.some(isOtherKind)).sort((a, b) => a.length - b.length);
+  return isCollection || fitting.length === 1 ? fitting[0] : undefined;
 }
 
 function either(choices: readonly string[]): string {

@@ -27,6 +27,8 @@ export interface Reading {
 export const AS_WRITTEN: Reading = { variables: () => undefined, offline: true };
 
 const ANYTHING = z.unknown();
+const UNSET_URL = 'https://unset.invalid';
+const VARIABLE_AS_PASSWORD = /:\/\/[^:/@]*:\$\{(\w+)(?::-)?\}@/;
 
 /** Resolves a section's variables and validates it. Throws all its mistakes, each with its line. */
 export function parseSection<Output>(schema: ZodType<Output>, section: Section, reading: Reading): Output {
@@ -115,7 +117,7 @@ class Resolver {
     const unset: string[] = [];
     const text = interpolate(written, this.#reading.variables, (name) => (unset.push(name), '1'));
     const forms = text === '' ? [undefined, text] : [text, typedValue(text)];
-    const candidates = unset.length > 0 ? [undefined, ...samplesOf(schema), ...forms, false] : forms;
+    const candidates = unset.length > 0 ? [undefined, ...samplesOf(schema), ...forms, false, UNSET_URL] : forms;
     const index = candidates.findIndex((candidate) => fits(schema, candidate));
     if (!this.#reading.offline || index < 0) this.findings.push(...unset.map((name) => unsetVariable(name, path)));
     return index < 0 ? typedValue(text) : candidates[index];
@@ -124,11 +126,21 @@ class Resolver {
 
 /** A secret that reads its variables when it is revealed. `at.path` leads to its key. */
 export function lazySecret(text: string, at: Location, variables: Variables): Secret {
+  const password = VARIABLE_AS_PASSWORD.exec(text)?.[1];
+  const escaped: Variables = (name) => {
+    const value = variables(name);
+    return value && name === password ? escapePassword(new Secret(value).reveal()) : value;
+  };
   return new Secret(() =>
-    interpolate(text, variables, (name) => {
+    interpolate(text, escaped, (name) => {
       throw toError(unsetVariable(name, []), at);
     }).trim(),
   );
+}
+
+/** An @ or / would end the password early, and send the rest of it as a host name. One that is escaped already stays so. */
+function escapePassword(password: string): string {
+  return /^([\w.~!*'()-]|%[\da-f]{2})*$/i.test(password) ? password : encodeURIComponent(password);
 }
 
 function fits(schema: ZodType, value: unknown): boolean {

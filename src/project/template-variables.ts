@@ -11,6 +11,9 @@ import { parseSection, type Section } from './section.ts';
 import { typedValue, type Variables } from './variables.ts';
 import { readYaml } from './yaml.ts';
 
+/** Shorter values, such as `eu` or `true`, are equal by chance. */
+const SHORTEST_CREDENTIAL = 10;
+
 /** The variables that templates may read: all but those that hold a credential, in any environment. */
 export function publicVariables(variables: Variables, base: Layer, environments: Environments): Variables {
   const inBase = once(() => new Set(credentialVariables(base.value)));
@@ -24,6 +27,9 @@ export function publicVariables(variables: Variables, base: Layer, environments:
     if (looksLikeCredential(name)) throw refuse('its name is that of a credential');
     const value = variables(name);
     if (value && hasPassword(value)) throw refuse('it holds an address with a password');
+    if (value && value.length >= SHORTEST_CREDENTIAL && [...inBase()].some((other) => variables(other) === value)) {
+      throw refuse('it has the same value as a credential');
+    }
     return value;
   };
 }
