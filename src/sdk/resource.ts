@@ -1,8 +1,13 @@
 import type { Columns, Row } from './columns.ts';
 import type { Json } from './json.ts';
 
-/** `merge` keeps the newest row per key, `replace` swaps the whole table once the read ends, `append` only adds. */
+/**
+ * `merge` keeps the newest row per key, `replace` swaps the whole table once the read ends, and `append` only adds:
+ * every row, or with a key, the rows whose key is new.
+ */
 export type Disposition = 'merge' | 'replace' | 'append';
+
+export type Contract = 'evolve' | 'freeze';
 
 /** What a resource yields. Batches take effect in the order in which they are yielded. */
 export type Batch<C extends Columns = Columns, State = Json> =
@@ -12,11 +17,12 @@ export type Batch<C extends Columns = Columns, State = Json> =
   | { readonly deletes: readonly Row<C>[] }
   /**
    * The state to resume from once everything yielded before it is stored. It commits with those rows, perhaps along
-   * with later ones, so a resource must be able to read again what follows it.
+   * with later ones, so a resource must be able to read again what follows it. (`append` never stores later ones, and
+   * `replace` keeps only the last checkpoint of a read that ends well.)
    */
   | { readonly checkpoint: State };
 
-/** A resource's view of its own table. Each call first stores all that the resource has yielded. */
+/** A resource's view of its own table. Under `merge`, each call first stores all that the resource has yielded. */
 export interface Staged {
   /** Runs a SELECT in which the table is called `staged`. BIGINT, DECIMAL and time values come back as text. */
   query<Result>(sql: string, parameters?: readonly (string | number | boolean | null)[]): Promise<Result[]>;
@@ -45,6 +51,11 @@ export interface Resource<C extends Columns = Columns, State = Json> {
   readonly key?: readonly string[];
   /** What is known of the columns without a request. */
   readonly columns: C;
+  /**
+   * What becomes of a field that is not a column. `evolve` infers a column or a child table for it. `freeze` fails the
+   * stream, except in the first load of one that declares no columns. Without a contract, the field is left out.
+   */
+  readonly contract?: Contract;
   /** Of two rows with one key, the one with the greater value in this column wins; on a tie, the later one. */
   readonly newest?: string;
   /** False skips the stream and all that is built on it. */
@@ -58,7 +69,21 @@ export interface Resource<C extends Columns = Columns, State = Json> {
   read(context: ReadContext<State>): AsyncIterable<Batch<C, State>>;
 }
 
-/** Types a resource's rows from its columns. */
-export function defineResource<const C extends Columns, State = Json>(resource: Resource<C, State>): Resource {
-  return resource as unknown as Resource;
+/** A resource that yields records as they come, nested or not, and has their columns inferred. */
+export interface InferredResource<State = Json> extends Omit<Resource<Columns, State>, 'columns' | 'read'> {
+  /** Fixes the types of some columns. It needs a `contract` beside it. */
+  readonly columns?: Columns;
+  read(
+    context: ReadContext<State>,
+  ): AsyncIterable<{ rows: readonly object[] } | { deletes: readonly object[] } | { checkpoint: State }>;
+}
+
+/** Types a resource's rows from its columns. Without columns, they are inferred. */
+export function defineResource<State = Json>(
+  resource: InferredResource<State> & ({ columns?: undefined } | { contract: 'evolve' }),
+): Resource;
+export function defineResource<const C extends Columns, State = Json>(resource: Resource<C, State>): Resource;
+export function defineResource(resource: Partial<Pick<Resource, 'columns' | 'contract'>>): Resource {
+  if (!resource.columns) Object.assign(resource, { columns: {}, contract: resource.contract ?? 'evolve' });
+  return resource as Resource;
 }

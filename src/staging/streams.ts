@@ -14,6 +14,10 @@ export interface DeclaredStream {
   readonly bounded: boolean;
   /** Deleted records stay in it, flagged. */
   readonly keepsDeleted: boolean;
+  /** Its columns and child tables follow the data, so the next extract may add some. */
+  readonly inferred?: boolean;
+  /** Set for a child table: the stream that fills it, and the path of the list in that stream's records. */
+  readonly parent?: { readonly stream: string; readonly origin: string };
 }
 
 /** What `extract` leaves for the later stages about one stream. */

@@ -1,0 +1,64 @@
+import { MflowError, type Problem, toProblems, UsageError } from '../sdk/errors.ts';
+import { type HttpScope, withHttpScope } from '../sdk/http/scope.ts';
+import type { Resource } from '../sdk/resource.ts';
+import type { OpenSource } from '../sdk/source.ts';
+import type { StageContext } from '../staging/stage.ts';
+import { type DeclaredStream, streamId } from '../staging/streams.ts';
+import { declareStream } from './declare.ts';
+
+/** A stream, and the means to read it. */
+export interface SourceStream {
+  readonly declared: DeclaredStream;
+  readonly resource: Resource;
+  readonly source: OpenSource;
+}
+
+/** A stream whose `declared` columns are today's, unless it has errors. */
+export interface DescribedStream extends SourceStream {
+  readonly account?: string;
+  /** Why the source could not describe it. Extracting it reports these. */
+  readonly errors: readonly Problem[];
+  readonly calls: number;
+  readonly durationMs: number;
+}
+
+type Watch = Pick<StageContext, 'signal' | 'emit'>;
+
+/** Asks the sources for their accounts and for today's columns, and for no record. It leaves staging alone. */
+export function describeStreams(watch: Watch, streams: readonly SourceStream[]): Promise<DescribedStream[]> {
+  const accounts = new Map<OpenSource, Promise<string> | undefined>();
+  return Promise.all(
+    streams.map(async (stream): Promise<DescribedStream> => {
+      const { declared, resource, source } = stream;
+      if (!declared.enabled) return { ...stream, errors: [], calls: 0, durationMs: 0 };
+      const began = performance.now();
+      let calls = 0;
+      const outcome = await withHttpScope(
+        streamScope(watch, declared, () => calls++),
+        async () => {
+          try {
+            if (!accounts.has(source)) accounts.set(source, source.identify?.());
+            // One after the other, so that a wrong credential costs one call and gives one message.
+            const account = await accounts.get(source);
+            const columns = await resource.describe?.();
+            return { account, errors: [], ...(columns && { declared: declareStream(declared.source, resource, columns) }) };
+          } catch (error) {
+            if (error instanceof UsageError) throw error;
+            return { errors: streamProblems(error, watch.signal) };
+          }
+        },
+      );
+      return { ...stream, ...outcome, calls, durationMs: performance.now() - began };
+    }),
+  );
+}
+
+export function streamScope({ signal, emit }: Watch, stream: DeclaredStream, onCall: () => void): HttpScope {
+  return { signal, onCall, onWait: (message) => emit({ kind: 'log', stage: 'extract', subject: streamId(stream), message }) };
+}
+
+/** Why a stream has ended early. Once the run is being stopped, what a source throws is only an echo of that. */
+export function streamProblems(error: unknown, signal: AbortSignal): Problem[] {
+  if (!signal.aborted || error instanceof MflowError) return toProblems(error);
+  return [{ code: 'stopped', message: 'Stopped on request.', hint: 'The next run goes on from the last checkpoint.', retryable: true }];
+}

@@ -1,0 +1,109 @@
+import type { Problem } from '../sdk/errors.ts';
+import type { Connection } from '../staging/database.ts';
+import { Documents } from '../staging/documents.ts';
+import type { StreamResult } from '../staging/results.ts';
+import type { StageContext } from '../staging/stage.ts';
+import { createSourceSql, createStreamSql } from '../staging/stream-tables.ts';
+import { streamId, type StreamRecord, streamRecords } from '../staging/streams.ts';
+import type { DescribedStream } from './describe.ts';
+import { DltTables } from './dlt-tables.ts';
+import { readStream, resultOf } from './read-stream.ts';
+import { declaredShape, type Shape } from './shape.ts';
+import { Store } from './store.ts';
+import type { Table } from './table.ts';
+
+export interface ExtractOptions {
+  /** Asks every resource to read everything again. */
+  readonly full?: boolean;
+}
+
+/** By source: the account that its staged rows came from. */
+const accounts = new Documents<string>('account');
+
+/** Reads described streams into staging, side by side. */
+export function extractStreams(
+  context: StageContext,
+  described: readonly DescribedStream[],
+  { full = false }: ExtractOptions = {},
+): Promise<StreamResult[]> {
+  return context.staging.use({ fileAccess: true }, async (connection, database) => {
+    const dlt = new DltTables(context.project.name, context.runId);
+    const store = new Store(connection, database, await streamRecords.all(connection), dlt);
+    const known = await accounts.all(connection);
+    const streams = described.map((stream) => {
+      const staged = known.get(stream.declared.source);
+      const isForeign = staged !== undefined && stream.account !== undefined && stream.account !== staged;
+      return isForeign ? { ...stream, errors: [otherAccount(context, stream, staged)] } : stream;
+    });
+    await store.commit(0, () => begin(connection, store, streams, known, context.runId));
+
+    const results = await Promise.all(
+      streams.map(async (stream) => {
+        const result = isReadable(stream)
+          ? await readStream({ context, store, stream, shape: shapeOf(stream, context.runId), full })
+          : resultOf(stream);
+        context.emit({ kind: 'finished', stage: 'extract', subject: streamId(stream.declared), result });
+        return result;
+      }),
+    );
+    await dlt.recordStates(connection, [...store.records.values()]).catch((error: unknown) => {
+      // What broke the database has been told by the stream that it failed.
+      if (results.every(({ status }) => status !== 'failed')) throw error;
+    });
+    return results;
+  });
+}
+
+function isReadable({ declared, errors }: DescribedStream): boolean {
+  return declared.enabled && errors.length === 0;
+}
+
+/** Creates the tables of new streams, and marks all as incomplete until they have ended well. */
+async function begin(
+  connection: Connection,
+  store: Store,
+  streams: readonly DescribedStream[],
+  knownAccounts: ReadonlyMap<string, string>,
+  runId: string,
+): Promise<Record<string, StreamRecord>> {
+  const started = new Set(streams.filter(({ declared }) => declared.enabled).map(({ declared }) => streamId(declared)));
+  const records: Record<string, StreamRecord> = {};
+  for (const [id, record] of store.records) {
+    const owner = streamId({ source: record.source, name: record.parent?.stream ?? record.name });
+    if (record.complete && started.has(owner)) records[id] = { ...record, complete: false };
+  }
+
+  const fresh = streams.filter(({ declared }) => declared.enabled && !store.records.has(streamId(declared)));
+  for (const source of new Set(fresh.map(({ declared }) => declared.source))) await connection.run(createSourceSql(source));
+  for (const stream of fresh) {
+    const table = tableOf(stream);
+    await connection.run(createStreamSql(table));
+    records[streamId(table)] = { ...table, complete: false, partial: false, revision: runId };
+  }
+
+  const met = streams.flatMap(({ declared: { source }, account }) =>
+    account === undefined || knownAccounts.has(source) ? [] : [[source, account] as const],
+  );
+  if (met.length > 0) await accounts.put(connection, Object.fromEntries(met));
+  return records;
+}
+
+function tableOf({ declared }: DescribedStream): Table {
+  const { source, name, key, columns, bounded, keepsDeleted, inferred } = declared;
+  return { source, name, key, columns, bounded, keepsDeleted, inferred };
+}
+
+function shapeOf(stream: DescribedStream, runId: string): Shape {
+  // Under `replace`, the row in each position keeps its id, so that one that is read again stays untouched.
+  const salt = `${streamId(stream.declared)} ${stream.resource.disposition === 'append' ? runId : ''} `;
+  return declaredShape(tableOf(stream), salt);
+}
+
+function otherAccount({ project }: StageContext, { declared, account }: DescribedStream, staged: string): Problem {
+  return {
+    code: 'other_account',
+    message: `The credential of "${declared.source}" is for account ${account}, but staging holds account ${staged}.`,
+    hint: `Use that account's credential, give this one an environment of its own, or delete .mflow/${project.env} to start afresh.`,
+    place: project.placeOf(['sources', declared.source]),
+  };
+}

@@ -1,0 +1,26 @@
+const SPELLED: Readonly<Record<string, string>> = { '+': 'x', '*': 'x', '-': '_', '@': 'a', '|': 'l' };
+
+/** A field's name as dlt's `snake_case` convention spells it, except that letters beyond ASCII are kept. */
+export function snakeCase(field: string): string {
+  const parts = field.split('__').filter((part) => part.trim() !== '');
+  return parts.map(snakeCasePart).join('__') || '_empty';
+}
+
+function snakeCasePart(part: string): string {
+  return part
+    .trim()
+    .normalize('NFC')
+    .replace(/[+*\-@|]/g, (symbol) => SPELLED[symbol] ?? symbol)
+    .replace(/[^\p{L}\p{M}\p{N}_]+/gu, '_')
+    .replace(/(?<=[^_])(?=\p{Lu}\p{Ll})|(?<=[\p{Ll}\d])(?=\p{Lu})/gu, '_')
+    .toLowerCase()
+    .replace(/^\d/, '_$&')
+    .replace(/_+/g, (run, at: number, name: string) => (at + run.length === name.length ? 'x'.repeat(run.length) : '_'));
+}
+
+/** `name`, or if it is taken, the first free one of `name_2`, `name_3` and so on. */
+export function freeName(name: string, isTaken: (name: string) => boolean): string {
+  let candidate = name;
+  for (let n = 2; isTaken(candidate); n++) candidate = `${name}_${n}`;
+  return candidate;
+}

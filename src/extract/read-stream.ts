@@ -1,0 +1,128 @@
+import { MflowError, type Problem } from '../sdk/errors.ts';
+import { withHttpScope } from '../sdk/http/scope.ts';
+import type { Batch, ReadContext, Resource } from '../sdk/resource.ts';
+import { redact } from '../sdk/secret.ts';
+import type { StreamResult } from '../staging/results.ts';
+import type { StageContext } from '../staging/stage.ts';
+import { streamId } from '../staging/streams.ts';
+import { columnNameOf } from './declare.ts';
+import { type DescribedStream, streamProblems, streamScope } from './describe.ts';
+import { Loader } from './loader.ts';
+import type { Shape } from './shape.ts';
+import type { Store } from './store.ts';
+import { Tally } from './tally.ts';
+
+export interface ReadJob {
+  readonly context: StageContext;
+  readonly store: Store;
+  readonly stream: DescribedStream;
+  readonly shape: Shape;
+  readonly full: boolean;
+}
+
+/** Reads one stream into staging. A failure is told in the result, and what was checkpointed before it is kept. */
+export async function readStream({ context, store, stream, shape, full }: ReadJob): Promise<StreamResult> {
+  const { declared, resource } = stream;
+  const about = { stage: 'extract', subject: streamId(declared) } as const;
+  const [began, extractedAt] = [performance.now(), new Date().toISOString()];
+  const tally = new Tally();
+  let { calls } = stream;
+  let total: number | undefined;
+  const showProgress = (): void => context.emit({ kind: 'progress', ...about, rows: tally.read, total, calls });
+
+  const loader = new Loader({
+    store,
+    shape,
+    tally,
+    disposition: resource.disposition,
+    newest: resource.newest && columnNameOf(resource, declared.columns, resource.newest),
+    runId: context.runId,
+    spoolDir: context.staging.spoolDir,
+  });
+  const state = store.records.get(about.subject)?.state ?? undefined;
+  const wouldRepeat = full && state !== undefined && resource.disposition === 'append' && declared.key.length === 0;
+  if (wouldRepeat) tally.warn(FULL_IGNORED);
+  // Ends the requests that a resource still has under way when its read ends.
+  const ended = new AbortController();
+  const signal = AbortSignal.any([context.signal, ended.signal]);
+  const readContext: ReadContext = {
+    state: structuredClone(state),
+    full: full && !wouldRepeat,
+    signal,
+    staged: { query: (sql, parameters) => loader.query(sql, parameters) },
+    expect: (rows) => void (total = rows),
+    warn: (code, message) => tally.warn({ code, message: redact(message) }),
+    countUnfit: (column, values) => tally.countUnfit(column, values),
+  };
+
+  async function read(): Promise<void> {
+    await loader.start();
+    signal.throwIfAborted();
+    for await (const batch of resource.read(readContext)) {
+      await take(loader, resource, batch);
+      showProgress();
+      signal.throwIfAborted();
+    }
+    // A resource may answer the signal by simply ending.
+    signal.throwIfAborted();
+    await loader.finish({ complete: true, extractedAt, ...(readContext.full && { partial: false }) });
+  }
+
+  context.emit({ kind: 'started', ...about });
+  let errors: Problem[] = [];
+  try {
+    await withHttpScope(streamScope({ signal, emit: context.emit }, declared, () => calls++), read);
+  } catch (error) {
+    ended.abort();
+    errors = streamProblems(error, context.signal);
+    await loader.salvage().catch((second: unknown) => {
+      if (second !== error) errors.push(...streamProblems(second, context.signal));
+    });
+  }
+  return resultOf({ ...stream, errors, calls, durationMs: stream.durationMs + performance.now() - began }, tally);
+}
+
+export function resultOf({ declared, errors, calls, durationMs }: DescribedStream, tally = new Tally()): StreamResult {
+  const { read, inserted, updated, deleted, unchanged, warnings } = tally;
+  const failure = errors.every(({ code }) => code === 'stopped') ? 'skipped' : 'failed';
+  return {
+    source: declared.source,
+    stream: declared.name,
+    status: !declared.enabled ? 'disabled' : errors.length > 0 ? failure : 'ok',
+    ...{ read, inserted, updated, deleted, unchanged, calls },
+    unfit: Object.fromEntries(tally.unfit),
+    durationMs: Math.round(durationMs),
+    errors,
+    warnings,
+  };
+}
+
+/** Users' sources run without a type check, so a batch is checked here. */
+function take(loader: Loader, resource: Resource, batch: Batch): Promise<void> {
+  const parts = typeof batch === 'object' && batch !== null ? ['rows', 'deletes', 'checkpoint'].filter((part) => part in batch) : [];
+  if (parts.length !== 1) throw badBatch('something other than one of { rows }, { deletes } and { checkpoint }');
+  if ('checkpoint' in batch) return loader.checkpoint(batch.checkpoint);
+
+  const records: unknown = 'rows' in batch ? batch.rows : batch.deletes;
+  if (!Array.isArray(records) || !records.every(isRecord)) throw badBatch(`${parts[0]} that are not a list of objects`);
+  const only = 'rows' in batch ? batch.only : undefined;
+  if (resource.disposition !== 'merge' && (only || 'deletes' in batch)) {
+    throw badBatch(`${only ? 'only some columns' : 'deletes'}, which needs the disposition "merge"`);
+  }
+  if (only && resource.contract) throw badBatch('only some columns, which a stream with a contract cannot do');
+  return 'rows' in batch ? loader.addRows(records, only) : loader.addDeletes(records);
+}
+
+function isRecord(value: unknown): value is Record<string, unknown> {
+  return typeof value === 'object' && value !== null && !Array.isArray(value);
+}
+
+function badBatch(what: string): MflowError {
+  return new MflowError('bad_batch', `The resource yielded ${what}.`, { hint: 'See docs/custom-sources.md.' });
+}
+
+const FULL_IGNORED: Problem = {
+  code: 'full_ignored',
+  message: 'The stream appends and has no key, so reading it all again would repeat its rows. Only new ones were read.',
+  hint: 'Give it a key.',
+};

@@ -1,0 +1,67 @@
+import pLimit from 'p-limit';
+import { messageOf, MflowError } from '../sdk/errors.ts';
+import type { Connection, Database } from '../staging/database.ts';
+import { type StreamRecord, streamRecords } from '../staging/streams.ts';
+import type { DltTables } from './dlt-tables.ts';
+
+/** Staging, as the streams of one extract share it. They take turns, so memory does not grow with their number. */
+export class Store {
+  /** As committed, by stream id. */
+  readonly records: Map<string, StreamRecord>;
+  readonly dlt: DltTables;
+  readonly #connection: Connection;
+  readonly #database: Database;
+  readonly #inTurn = pLimit(1);
+
+  constructor(connection: Connection, database: Database, records: Map<string, StreamRecord>, dlt: DltTables) {
+    this.#connection = connection;
+    this.#database = database;
+    this.records = records;
+    this.dlt = dlt;
+  }
+
+  read<Result>(work: (connection: Connection) => Promise<Result>): Promise<Result> {
+    return this.#inTurn(() => work(this.#connection));
+  }
+
+  /**
+   * Commits what `work` does together with the records that it returns. `width` is the most columns that it writes.
+   * A source whose streams have a new revision gets a load in dlt's tables.
+   */
+  commit(width: number, work: (connection: Connection) => Promise<Record<string, StreamRecord>>): Promise<void> {
+    return this.read(async (connection) => {
+      await this.#database.allowWidth(connection, width);
+      const written = await connection.transaction(async () => {
+        const records = Object.entries(await work(connection));
+        const after = new Map([...this.records, ...records]);
+        const revised = records.filter(([id, { revision }]) => revision !== this.records.get(id)?.revision);
+        for (const source of new Set(revised.map(([, record]) => record.source))) {
+          await this.dlt.recordLoad(connection, source, [...after.values()]);
+        }
+        if (records.length > 0) await streamRecords.put(connection, Object.fromEntries(records));
+        return records;
+      });
+      for (const [id, record] of written) this.records.set(id, record);
+    }).catch((error: unknown) => {
+      throw explainWriteFailure(error);
+    });
+  }
+}
+
+export function explainWriteFailure(cause: unknown): unknown {
+  if (cause instanceof MflowError) return cause;
+  const reason = messageOf(cause);
+  if (/ENOSPC|EDQUOT|EFBIG|No space left|quota exceeded|File too large|not enough space/i.test(reason)) {
+    return new MflowError('disk_full', 'The disk that holds staging is full.', {
+      hint: 'Free some space and run again. The stream goes on from its last checkpoint.',
+      cause,
+    });
+  }
+  if (/Out of Memory|failed to (pin|allocate)/i.test(reason)) {
+    return new MflowError('out_of_memory', `DuckDB ran out of memory: ${reason.split('\n')[0]}`, {
+      hint: 'Raise the memory setting in project.yml, or read fewer columns.',
+      cause,
+    });
+  }
+  return cause;
+}

@@ -1,0 +1,24 @@
+import type { Column } from '../sdk/columns.ts';
+import type { DeclaredStream } from '../staging/streams.ts';
+
+/** A stream's own table, or one of its child tables. */
+export type Table = Omit<DeclaredStream, 'enabled'>;
+
+/** A stream's own table, then its child tables. */
+export type Tables = readonly [root: Table, ...children: Table[]];
+
+/** The columns that tie a child table's row to the record whose list it was in. */
+export const CHILD_COLUMNS: Readonly<Record<string, Column>> = {
+  _dlt_root_id: { type: 'text', privacy: 'public' },
+  _dlt_parent_id: { type: 'text', privacy: 'public' },
+  _dlt_list_idx: { type: 'bigint' },
+};
+
+/** Columns that a load works with beside the table's: a row's place in the read, and its values that did not fit. */
+export const POSITION = '_mflow_position';
+export const UNFIT = '_mflow_unfit';
+
+/** The column of this name. Unlike indexing, it is not fooled by a name such as `constructor`. */
+export function columnOf(table: Pick<Table, 'columns'>, name: string): Column | undefined {
+  return Object.hasOwn(table.columns, name) ? table.columns[name] : undefined;
+}
