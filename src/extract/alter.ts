@@ -36,7 +36,9 @@ export async function alterTable(
   const unfit = new Map<string, number>();
   for (const [name, { type }] of retyped) {
     const text = oldText(staged, wanted, name);
-    const lost = await connection.count(`select count(*) from ${table} where ${isUnfitSql(text, convertSql(text, type))}`);
+    const lost = await connection.count(
+      `select count(*) from ${table} where ${isUnfitSql(text, convertSql(text, type))}`,
+    );
     if (lost > 0) unfit.set(name, lost);
   }
   if (retyped.length > 0 || removed.length > 0 || added.length > MOST_ALTERS) await rebuild(connection, staged, wanted);

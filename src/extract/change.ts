@@ -33,4 +33,3 @@ export function typedSelect(
       concat('', ${unfit.join(', ') || "''"}) as ${UNFIT}
     from (select *${converted.join('')} from (${query}))`;
 }
-

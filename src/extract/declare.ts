@@ -30,7 +30,8 @@ export function declareStream(source: string, resource: Resource, declared: Colu
   const taken = new Map(RESERVED_COLUMNS.map((column) => [column, `mflow's own "${column}"`]));
   for (const [column, { type, within }] of Object.entries(stream.columns)) {
     const rival = taken.get(column.toLowerCase());
-    if (rival) refuse(`has a column "${column}" that clashes with ${rival}`, 'Rename it. SQL names ignore letter case.');
+    if (rival)
+      refuse(`has a column "${column}" that clashes with ${rival}`, 'Rename it. SQL names ignore letter case.');
     taken.set(column.toLowerCase(), `"${column}"`);
     if (!Object.hasOwn(SQL_TYPES, type)) {
       refuse(`gives "${column}" the unknown type "${type}"`, didYouMean(String(type), Object.keys(SQL_TYPES)));

@@ -41,7 +41,11 @@ export function describeStreams(watch: Watch, streams: readonly SourceStream[]):
             // One after the other, so that a wrong credential costs one call and gives one message.
             const account = await accounts.get(source);
             const columns = await resource.describe?.();
-            return { account, errors: [], ...(columns && { declared: declareStream(declared.source, resource, columns) }) };
+            return {
+              account,
+              errors: [],
+              ...(columns && { declared: declareStream(declared.source, resource, columns) }),
+            };
           } catch (error) {
             if (error instanceof UsageError) throw error;
             return { errors: streamProblems(error, watch.signal) };
@@ -54,11 +58,22 @@ export function describeStreams(watch: Watch, streams: readonly SourceStream[]):
 }
 
 export function streamScope({ signal, emit }: Watch, stream: DeclaredStream, onCall: () => void): HttpScope {
-  return { signal, onCall, onWait: (message) => emit({ kind: 'log', stage: 'extract', subject: streamId(stream), message }) };
+  return {
+    signal,
+    onCall,
+    onWait: (message) => emit({ kind: 'log', stage: 'extract', subject: streamId(stream), message }),
+  };
 }
 
 /** Why a stream has ended early. Once the run is being stopped, what a source throws is only an echo of that. */
 export function streamProblems(error: unknown, signal: AbortSignal): Problem[] {
   if (!signal.aborted || error instanceof MflowError) return toProblems(error);
-  return [{ code: 'stopped', message: 'Stopped on request.', hint: 'The next run goes on from the last checkpoint.', retryable: true }];
+  return [
+    {
+      code: 'stopped',
+      message: 'Stopped on request.',
+      hint: 'The next run goes on from the last checkpoint.',
+      retryable: true,
+    },
+  ];
 }

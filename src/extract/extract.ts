@@ -7,6 +7,8 @@ import { createSourceSql, createStreamSql } from '../staging/stream-tables.ts';
 import { streamId, type StreamRecord, streamRecords } from '../staging/streams.ts';
 import type { DescribedStream } from './describe.ts';
 import { DltTables } from './dlt-tables.ts';
+import { saveInferred } from './inferred-file.ts';
+import { InferredShape } from './inferred-shape.ts';
 import { readStream, resultOf } from './read-stream.ts';
 import { declaredShape, type Shape } from './shape.ts';
 import { Store } from './store.ts';
@@ -40,12 +42,13 @@ export function extractStreams(
     const results = await Promise.all(
       streams.map(async (stream) => {
         const result = isReadable(stream)
-          ? await readStream({ context, store, stream, shape: shapeOf(stream, context.runId), full })
+          ? await readStream({ context, store, stream, shape: shapeOf(stream, store, context.runId), full })
           : resultOf(stream);
         context.emit({ kind: 'finished', stage: 'extract', subject: streamId(stream.declared), result });
         return result;
       }),
     );
+    saveInferred(context.project, [...store.records.values()]);
     await dlt.recordStates(connection, [...store.records.values()]).catch((error: unknown) => {
       // What broke the database has been told by the stream that it failed.
       if (results.every(({ status }) => status !== 'failed')) throw error;
@@ -74,7 +77,8 @@ async function begin(
   }
 
   const fresh = streams.filter(({ declared }) => declared.enabled && !store.records.has(streamId(declared)));
-  for (const source of new Set(fresh.map(({ declared }) => declared.source))) await connection.run(createSourceSql(source));
+  for (const source of new Set(fresh.map(({ declared }) => declared.source)))
+    await connection.run(createSourceSql(source));
   for (const stream of fresh) {
     const table = tableOf(stream);
     await connection.run(createStreamSql(table));
@@ -93,10 +97,15 @@ function tableOf({ declared }: DescribedStream): Table {
   return { source, name, key, columns, bounded, keepsDeleted, inferred };
 }
 
-function shapeOf(stream: DescribedStream, runId: string): Shape {
+function shapeOf(stream: DescribedStream, store: Store, runId: string): Shape {
   // Under `replace`, the row in each position keeps its id, so that one that is read again stays untouched.
   const salt = `${streamId(stream.declared)} ${stream.resource.disposition === 'append' ? runId : ''} `;
-  return declaredShape(tableOf(stream), salt);
+  const { contract } = stream.resource;
+  if (!contract) return declaredShape(tableOf(stream), salt);
+  const { source } = stream.declared;
+  const staged = [...store.records.values()].filter((record) => record.source === source);
+  const siblings = stream.source.resources.map(({ name }) => name);
+  return new InferredShape({ declared: tableOf(stream), contract, staged, siblings, salt });
 }
 
 function otherAccount({ project }: StageContext, { declared, account }: DescribedStream, staged: string): Problem {

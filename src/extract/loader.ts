@@ -136,7 +136,8 @@ export class Loader {
       void this.#loading.then(() => this.#timer === timer && this.#mayLoad && this.#load());
     }, LOAD_INTERVAL_MS);
     const size = this.#changes.reduce((sum, change) => sum + (change instanceof Spool ? change.size : 0), 0);
-    if (!this.#mayLoad || (size < LOAD_CHARACTERS && !(this.#isOverdue && this.#options.disposition === 'append'))) return;
+    if (!this.#mayLoad || (size < LOAD_CHARACTERS && !(this.#isOverdue && this.#options.disposition === 'append')))
+      return;
     await this.#settle();
     this.#load();
   }

@@ -87,9 +87,13 @@ export class Merge {
       );
       if (missing === 0) continue;
       const rows = missing === 1 ? 'A row has' : `${missing} rows have`;
-      throw new MflowError('null_key', `${rows} no ${column ? `${column.type} ` : ''}value in "${name}", which is in the key.`, {
-        hint: 'Choose a key that every record has, or leave such records out in the source.',
-      });
+      throw new MflowError(
+        'null_key',
+        `${rows} no ${column ? `${column.type} ` : ''}value in "${name}", which is in the key.`,
+        {
+          hint: 'Choose a key that every record has, or leave such records out in the source.',
+        },
+      );
     }
   }
 
@@ -187,7 +191,9 @@ export class Merge {
     // Several staged rows match one only after the key has been changed.
     const replaced = `select ${POSITION} from ${MATCHED} group by all having bool_or(differs) or (count(*) > 1 and not bool_or(stale))`;
     this.#result.updated = await this.#db.count(`select count(*) from (${replaced})`);
-    await this.#db.run(`delete from ${INCOMING} where ${POSITION} in (select ${POSITION} from ${MATCHED} except (${replaced}))`);
+    await this.#db.run(
+      `delete from ${INCOMING} where ${POSITION} in (select ${POSITION} from ${MATCHED} except (${replaced}))`,
+    );
     if (this.#result.updated === 0) return;
     await this.#remove(`s._dlt_id in (select _dlt_id from ${MATCHED} where ${POSITION} in (${replaced}))`);
   }

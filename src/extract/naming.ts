@@ -15,7 +15,9 @@ function snakeCasePart(part: string): string {
     .replace(/(?<=[^_])(?=\p{Lu}\p{Ll})|(?<=[\p{Ll}\d])(?=\p{Lu})/gu, '_')
     .toLowerCase()
     .replace(/^\d/, '_$&')
-    .replace(/_+/g, (run, at: number, name: string) => (at + run.length === name.length ? 'x'.repeat(run.length) : '_'));
+    .replace(/_+/g, (run, at: number, name: string) =>
+      at + run.length === name.length ? 'x'.repeat(run.length) : '_',
+    );
 }
 
 /** `name`, or if it is taken, the first free one of `name_2`, `name_3` and so on. */

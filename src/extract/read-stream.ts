@@ -71,7 +71,10 @@ export async function readStream({ context, store, stream, shape, full }: ReadJo
   context.emit({ kind: 'started', ...about });
   let errors: Problem[] = [];
   try {
-    await withHttpScope(streamScope({ signal, emit: context.emit }, declared, () => calls++), read);
+    await withHttpScope(
+      streamScope({ signal, emit: context.emit }, declared, () => calls++),
+      read,
+    );
   } catch (error) {
     ended.abort();
     errors = streamProblems(error, context.signal);
@@ -99,7 +102,10 @@ export function resultOf({ declared, errors, calls, durationMs }: DescribedStrea
 
 /** Users' sources run without a type check, so a batch is checked here. */
 function take(loader: Loader, resource: Resource, batch: Batch): Promise<void> {
-  const parts = typeof batch === 'object' && batch !== null ? ['rows', 'deletes', 'checkpoint'].filter((part) => part in batch) : [];
+  const parts =
+    typeof batch === 'object' && batch !== null
+      ? ['rows', 'deletes', 'checkpoint'].filter((part) => part in batch)
+      : [];
   if (parts.length !== 1) throw badBatch('something other than one of { rows }, { deletes } and { checkpoint }');
   if ('checkpoint' in batch) return loader.checkpoint(batch.checkpoint);
 

@@ -59,7 +59,7 @@ export function explainWriteFailure(cause: unknown): unknown {
   }
   if (/Out of Memory|failed to (pin|allocate)/i.test(reason)) {
     return new MflowError('out_of_memory', `DuckDB ran out of memory: ${reason.split('\n')[0]}`, {
-      hint: 'Raise the memory setting in project.yml, or read fewer columns.',
+      hint: 'Raise memory_limit in project.yml, or read fewer columns.',
       cause,
     });
   }

@@ -6,6 +6,8 @@ export interface SourceContext<Options> {
   readonly options: Options;
   /** Each stream's columns as `mflow discover` last saved them. */
   readonly catalog: Readonly<Record<string, Columns>>;
+  /** The project folder, as an absolute path. */
+  readonly projectDir: string;
   readonly signal: AbortSignal;
 }
 

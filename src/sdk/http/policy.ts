@@ -1,6 +1,5 @@
 import { z } from 'zod';
-
-const duration = (): z.ZodNumber => z.number();
+import { duration } from '../options.ts';
 
 const RETRY_CAUSES = ['connection', 'server', 'rate_limit'] as const;
 

@@ -1,0 +1,14 @@
+import { defineCommand } from '../command.ts';
+
+export const extract = defineCommand({
+  usage: 'extract [streams..]',
+  summary: 'Stage what has changed at the sources',
+  options: (parser) =>
+    parser
+      .positional('streams', { type: 'string', array: true, describe: 'Streams or sources; by default, all' })
+      .option('full', { type: 'boolean', describe: 'Read every record again' }),
+  async run({ streams, full }, session) {
+    const { extract } = await import('../../pipeline/extract.ts');
+    session.printRun(await extract(await session.workspace(), { streams, full }));
+  },
+});

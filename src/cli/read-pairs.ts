@@ -1,0 +1,19 @@
+import { parse } from 'yaml';
+import { UsageError } from '../sdk/errors.ts';
+
+const HELP = 'See "mflow sandbox --help".';
+
+/** Reads the NAME=VALUE words of a flag. A value is YAML, so numbers, booleans and [lists] need no quotes. */
+export function readPairs(flag: string, words: readonly string[] = []): Record<string, unknown> {
+  const read = (word: string): [string, unknown] => {
+    const [, name, value] = /^([^=]+)=(.+)$/.exec(word) ?? [];
+    const refusal = new UsageError('bad_arguments', `--${flag} takes NAME=VALUE, not "${word}".`, { hint: HELP });
+    if (name === undefined || value === undefined) throw refusal;
+    try {
+      return [name, parse(value)];
+    } catch {
+      throw refusal;
+    }
+  };
+  return Object.fromEntries(words.map(read));
+}

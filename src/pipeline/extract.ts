@@ -1,0 +1,39 @@
+import { describeStreams, type ExtractOptions, extractStreams, type SourceStream } from '../extract/index.ts';
+import { UsageError } from '../sdk/errors.ts';
+import { type DeclaredStream, streamId } from '../staging/streams.ts';
+import { recordRun } from './record-run.ts';
+import type { RunRecord } from './run-record.ts';
+import { declaredStreams, findStreams, type ProjectSource, withSources } from './sources.ts';
+import type { Workspace } from './workspace.ts';
+
+export interface ExtractRequest extends ExtractOptions {
+  /** Streams or whole sources, by name. Without any, all. */
+  readonly streams?: readonly string[];
+}
+
+/** Stages what has changed at the sources. */
+export async function extract(
+  workspace: Workspace,
+  { streams: names = [], full }: ExtractRequest = {},
+): Promise<RunRecord> {
+  if (workspace.project.sources.length === 0) {
+    throw new UsageError('no_sources', 'project.yml has no source to extract.', { hint: 'Add one under "sources".' });
+  }
+  const declared = names.length > 0 ? await declaredStreams(workspace) : undefined;
+  const chosen = declared && names.flatMap((name) => findStreams(declared, name));
+  const run = (sources: readonly ProjectSource[]): Promise<RunRecord> =>
+    recordRun(workspace, 'extract', async (context) => {
+      await extractStreams(context, await describeStreams(context, streamsFilling(sources, chosen)), { full });
+    });
+  return withSources(
+    workspace,
+    run,
+    chosen?.map(({ source }) => source),
+  );
+}
+
+/** The streams to read so that these tables are filled; a child table is filled by its parent. Without `tables`, all. */
+export function streamsFilling(sources: readonly ProjectSource[], tables?: readonly DeclaredStream[]): SourceStream[] {
+  const ids = tables?.map(({ source, name, parent }) => streamId({ source, name: parent?.stream ?? name }));
+  return sources.flatMap(({ streams }) => streams).filter(({ declared }) => ids?.includes(streamId(declared)) ?? true);
+}

@@ -1,0 +1,18 @@
+import type { Project, SourceConfig } from '../project/project.ts';
+import { UsageError } from '../sdk/errors.ts';
+import type { SourceDefinition } from '../sdk/source.ts';
+import { didYouMean } from '../sdk/suggest.ts';
+
+const BUILT_IN = new Map<string, () => Promise<{ default: SourceDefinition }>>([]);
+
+/** The definition that a source's `type` names: a built-in one, or the default export of a file of the project. */
+export async function loadDefinition(project: Project, { name, type }: SourceConfig): Promise<SourceDefinition> {
+  const builtIn = BUILT_IN.get(type);
+  if (builtIn) return (await builtIn()).default;
+  const place = project.placeOf(['sources', name, 'type']);
+  if (/\.[cm]?[jt]s$/.test(type)) return (await import('./source-file.ts')).loadSourceFile(project, type, place);
+  throw new UsageError('unknown_source_type', `There is no source of the type "${type}".`, {
+    hint: `${didYouMean(type, BUILT_IN.keys())} A source of your own is named by its file, such as ./sources/billing.ts.`,
+    place,
+  });
+}
