@@ -1,0 +1,180 @@
+import { type Column, privacyOf } from '../../sdk/columns.ts';
+import type { JsonObject } from '../../sdk/json.ts';
+import { mask, type Privacy } from '../../sdk/mask.ts';
+import type { Connection } from '../../staging/database.ts';
+import { LOAD_COLUMNS } from '../../staging/streams.ts';
+import { quoteRelation, type Relation, relationKey, relationOf } from '../sql/relation.ts';
+import { traceStatement } from './queries.ts';
+import { alignTo, openShape, type Shape } from './shape.ts';
+import { parseQuery, tablesOf } from './syntax.ts';
+import { CONSTANT, keepsValue, type Source, sourceKey, through, type Trace } from './trace.ts';
+
+/** What stands behind a relation that SQL reads. */
+export type Origin =
+  | { readonly kind: 'stream'; readonly name: string; readonly columns: Readonly<Record<string, Column>> }
+  | {
+      readonly kind: 'model';
+      readonly name: string;
+      /** Rendered. A seed has none. */
+      readonly sql?: string | undefined;
+      /** By default they are asked of the connection, and failing that read from the SQL. */
+      readonly columns?: readonly { readonly name: string; readonly type: string }[] | undefined;
+    };
+
+/** A relation's columns by name. One that is loaded has a privacy class; one that is computed has a trace. */
+export type ColumnMap = ReadonlyMap<string, { readonly trace?: Trace; readonly privacy?: Privacy }>;
+
+interface Known {
+  readonly origin: Origin;
+  readonly columns: Map<string, { readonly trace?: Trace; readonly privacy?: Privacy }>;
+  /** How SQL that reads it sees it. */
+  shape: Shape;
+}
+
+const PLAIN_TYPE = /^(BOOLEAN|U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|DECIMAL|DOUBLE|FLOAT|DATE|TIME|INTERVAL)/;
+const SNAPSHOT_COLUMN = /^dbt_(scd_id|updated_at|valid_from|valid_to|is_deleted)$/;
+
+/** Column lineage across models. A relation is parsed when first needed; the connection only parses and describes. */
+export class Lineage {
+  readonly #connection: Connection;
+  readonly #originOf: (relation: Relation) => Origin | undefined;
+  readonly #byRelation = new Map<string, Known | undefined>();
+  readonly #byName = new Map<string, Known>();
+  /** Loading fills shared maps step by step, so callers take turns. */
+  #turn: Promise<unknown> = Promise.resolve();
+
+  constructor(connection: Connection, originOf: (relation: Relation) => Origin | undefined) {
+    this.#connection = connection;
+    this.#originOf = originOf;
+  }
+
+  /** A relation's columns, each with the columns that feed it directly. */
+  async columnsOf(relation: Relation): Promise<ColumnMap> {
+    return (await this.#inTurn(() => this.#load(relation)))?.columns ?? new Map();
+  }
+
+  /** The columns that feed each of a query's columns directly. `names` are all of them, in order. */
+  async trace(sql: string, names: readonly string[]): Promise<Trace[]> {
+    return alignTo(await this.#inTurn(() => this.#shapeOf(sql)), names);
+  }
+
+  /** Follows a trace through every model, back to columns of streams and seeds. */
+  roots(start: Trace): Trace {
+    const [reached, roots, unknown] = [new Map<string, Source>(), new Map<string, Source>(), new Set<string>()];
+    const reach = (trace: Trace): void => {
+      for (const reason of trace.unknown) unknown.add(reason);
+      for (const source of trace.sources) reached.set(sourceKey(source), source);
+    };
+    reach(start);
+    // The map grows while it is walked. It ends even when an incremental model reads itself.
+    for (const source of reached.values()) {
+      const trace = this.#byName.get(source.relation)?.columns.get(source.column)?.trace;
+      if (trace) reach(through(trace, source.use, source.field));
+      else roots.set(sourceKey(this.asProperty(source)), this.asProperty(source));
+    }
+    return { sources: [...roots.values()], unknown: [...unknown] };
+  }
+
+  /** A key of a stream's JSON column, as the typed column that holds the same value. */
+  asProperty(source: Source): Source {
+    const { relation, column, field, use } = source;
+    const origin = this.#byName.get(relation)?.origin;
+    if (field === undefined || origin?.kind !== 'stream') return source;
+    const typed = Object.entries(origin.columns).find(
+      ([name, one]) => one.within === column && (one.origin ?? name) === field,
+    );
+    return typed ? { relation, column: typed[0], use } : source;
+  }
+
+  /** How much of each of a query's columns may be shown. */
+  async privacy(sql: string, names: readonly string[]): Promise<Privacy[]> {
+    return (await this.trace(sql, names)).map((trace) => this.privacyOf(trace));
+  }
+
+  /** An email keeps its domain, and a phone its last digits, only while the value is still that email or phone. */
+  privacyOf(trace: Trace): Privacy {
+    const { sources, unknown } = this.roots(trace);
+    const classes = new Set<Privacy>(unknown.length ? ['text'] : []);
+    for (const { relation, column, field, use } of sources) {
+      const privacy = this.#byName.get(relation)?.columns.get(column)?.privacy ?? 'text';
+      if (privacy !== 'public' && use !== 'condition')
+        classes.add(keepsValue(use) && field === undefined ? privacy : 'text');
+    }
+    return classes.size > 1 ? 'text' : ([...classes][0] ?? 'public');
+  }
+
+  /** Masks rows that `sql` gave. `names` keeps the order of columns such as `2025`, which an object's keys lose. */
+  async maskRows(
+    sql: string,
+    rows: readonly JsonObject[],
+    names: readonly string[] = Object.keys(rows[0] ?? {}),
+  ): Promise<JsonObject[]> {
+    const privacy = rows.length ? await this.privacy(sql, names) : [];
+    return rows.map((row) => Object.fromEntries(names.map((name, i) => [name, mask(row[name], privacy[i] ?? 'text')])));
+  }
+
+  #inTurn<T>(work: () => Promise<T>): Promise<T> {
+    const result = this.#turn.then(work);
+    this.#turn = result.catch(() => undefined);
+    return result;
+  }
+
+  async #shapeOf(sql: string): Promise<Shape> {
+    const query = await parseQuery(this.#connection, sql);
+    if (!query) return openShape("DuckDB's parser gives no syntax tree for the SQL");
+    for (const path of tablesOf(query)) await this.#load(relationOf(path));
+    return traceStatement(
+      query,
+      (path) =>
+        this.#byRelation.get(relationKey(relationOf(path)))?.shape ??
+        openShape(`${path.join('.')} is not a model, seed or stream`),
+    );
+  }
+
+  async #load(relation: Relation): Promise<Known | undefined> {
+    const key = relationKey(relation);
+    if (this.#byRelation.has(key)) return this.#byRelation.get(key);
+    const origin = this.#originOf({ schema: relation.schema.toLowerCase(), name: relation.name.toLowerCase() });
+    const known: Known | undefined = origin && {
+      origin,
+      columns: new Map(),
+      shape: openShape(`the columns of ${origin.name} are not known`),
+    };
+    this.#byRelation.set(key, known);
+    if (!origin || !known) return undefined;
+    this.#byName.set(origin.name, known);
+
+    const publish = (names: readonly string[]): Shape => ({
+      columns: names.map((name) => ({
+        name,
+        trace: { sources: [{ relation: origin.name, column: name, use: 'copy' }], unknown: [] },
+      })),
+    });
+    // The table's own order of columns counts for `*`, and a stream's can differ from the declared one.
+    const described =
+      (origin.kind === 'model' && origin.columns) ||
+      (await this.#connection.describe(quoteRelation(relation)).catch(() => undefined));
+    if (origin.kind === 'stream') {
+      for (const [name, column] of Object.entries({ ...origin.columns, ...LOAD_COLUMNS }))
+        known.columns.set(name, { privacy: privacyOf(column) });
+      known.shape = publish(described?.map(({ name }) => name) ?? [...known.columns.keys()]);
+      return known;
+    }
+    // Published before its SQL is traced, since an incremental model may read itself.
+    if (described) known.shape = publish(described.map(({ name }) => name));
+    if (origin.sql === undefined) {
+      for (const { name, type } of described ?? [])
+        known.columns.set(name, { privacy: PLAIN_TYPE.test(type) ? 'public' : 'text' });
+      return known;
+    }
+    const shape = await this.#shapeOf(origin.sql);
+    const names = described?.map(({ name }) => name) ?? shape.columns.flatMap(({ name }) => name ?? []);
+    const isAdded = (name: string): boolean =>
+      SNAPSHOT_COLUMN.test(name) && !shape.columns.some((column) => column.name === name);
+    const own = names.filter((name) => !isAdded(name));
+    const traces = new Map(alignTo(shape, own).map((trace, i) => [own[i], trace]));
+    for (const name of names) known.columns.set(name, { trace: traces.get(name) ?? CONSTANT });
+    if (!described) known.shape = { ...publish(names), rest: shape.rest };
+    return known;
+  }
+}

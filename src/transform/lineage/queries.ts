@@ -1,0 +1,70 @@
+import { NO_TABLES, type Scope, within } from './scope.ts';
+import {
+  asTable,
+  openShape,
+  restOf,
+  sameName,
+  type Shape,
+  type TracedColumn,
+  unionByName,
+  unionByPosition,
+  wholeRow,
+} from './shape.ts';
+import { expandItem } from './stars.ts';
+import type { Query } from './syntax.ts';
+import { traceFrom } from './tables.ts';
+
+/** Each column of a query with the columns that feed it. `table` gives the columns of a relation that it reads. */
+export function traceStatement(query: Query, table: Scope['table']): Shape {
+  return traceQuery(query, { from: NO_TABLES, selected: [], parameters: [], table });
+}
+
+export function traceQuery(query: Query, outer: Scope): Shape {
+  const scope = (query.cte_map?.map ?? []).reduce(
+    (before, { key, value }) => withCte(before, key, asTable(traceQuery(value.query_node, before), value.aliases)),
+    outer,
+  );
+  if (query.type === 'SELECT_NODE') return traceSelect(query, scope);
+  if (query.type === 'RECURSIVE_CTE_NODE' && query.left && query.right) {
+    return traceRecursion(query, traceQuery(query.left, scope), query.right, scope);
+  }
+  const [first, ...others] = (query.children ?? []).map((child) => traceQuery(child, scope));
+  if (!first) return openShape('it is not a plain SELECT');
+  // The right side of EXCEPT only takes rows away.
+  if (query.setop_type === 'EXCEPT') return first;
+  return others.reduce(query.setop_type === 'UNION_BY_NAME' ? unionByName : unionByPosition, first);
+}
+
+function withCte(scope: Scope, name: string, shape: Shape): Scope {
+  return { ...scope, table: (path) => (path.length === 1 && sameName(path[0], name) ? shape : scope.table(path)) };
+}
+
+function traceSelect(query: Query, outer: Scope): Shape {
+  const columns: TracedColumn[] = [];
+  const aliased: TracedColumn[] = [];
+  const scope = {
+    ...within(outer, query.from_table ? traceFrom(query.from_table, outer) : NO_TABLES),
+    selected: aliased,
+  };
+  const items = (query.select_list ?? []).map((item) => {
+    const shape = expandItem(item, scope);
+    for (const column of shape.columns) columns.push(column);
+    if (item.alias !== undefined) aliased.push(...shape.columns);
+    return shape;
+  });
+  return { columns, rest: restOf(items) };
+}
+
+/** Repeats the step until no column gains a source, since a value can move one column along in each round. */
+function traceRecursion({ cte_name = '', aliases }: Query, start: Shape, step: Query, scope: Scope): Shape {
+  const size = (shape: Shape): number =>
+    [...shape.columns.map(({ trace }) => trace), wholeRow(shape)].reduce(
+      (sum, trace) => sum + trace.sources.length + trace.unknown.length,
+      0,
+    );
+  for (let shape = asTable(start, aliases); ;) {
+    const next = unionByPosition(shape, traceQuery(step, withCte(scope, cte_name, shape)));
+    if (size(next) <= size(shape)) return next;
+    shape = next;
+  }
+}

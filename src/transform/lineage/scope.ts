@@ -1,0 +1,57 @@
+import { named, sameName, type Shape, type TracedColumn, wholeRow } from './shape.ts';
+import { merge, through, type Trace } from './trace.ts';
+
+/** What a FROM clause offers. Its own columns are those of a bare `*`, where a USING column counts once. */
+export interface Tables extends Shape {
+  readonly tables: readonly { readonly alias: string; readonly shape: Shape }[];
+}
+
+export const NO_TABLES: Tables = { columns: [], tables: [] };
+
+/** What names mean at one place in a query. */
+export interface Scope {
+  readonly from: Tables;
+  /** The select list so far, whose aliases later items may use. */
+  readonly selected: readonly TracedColumn[];
+  /** The parameters of the enclosing lambdas. */
+  readonly parameters: readonly string[];
+  /** The enclosing query, for a correlated or lateral one. */
+  readonly outer?: Scope;
+  /** A CTE, else a relation in staging. */
+  readonly table: (path: readonly string[]) => Shape;
+}
+
+export function within(outer: Scope, from: Tables): Scope {
+  return { from, selected: [], parameters: [], outer, table: outer.table };
+}
+
+export function tableNamed(from: Tables, alias: string | undefined): Shape | undefined {
+  return from.tables.find((table) => sameName(table.alias, alias))?.shape;
+}
+
+function fields(trace: Trace, names: readonly string[]): Trace {
+  return names.reduce((inner, field) => through(inner, 'copy', field), trace);
+}
+
+/** A dotted name, in DuckDB's order: a table's column, a column, a whole row, an alias, then the outer query. */
+export function resolve(scope: Scope, path: readonly string[]): Trace | undefined {
+  const { from } = scope;
+  const [first, ...others] = path;
+  for (let at = Math.min(2, path.length - 2); at >= 0; at--) {
+    const table = tableNamed(from, path[at]);
+    const column = table && (named(table, path[at + 1]) ?? table.rest);
+    if (column) return fields(column, path.slice(at + 2));
+  }
+  const column = named(from, first);
+  if (column) return fields(column, others);
+
+  const row = others.length ? undefined : tableNamed(from, first);
+  const alias = named({ columns: scope.selected }, first);
+  const found = row
+    ? through(wholeRow(row), 'expression')
+    : alias
+      ? fields(alias, others)
+      : scope.outer && resolve(scope.outer, path);
+  // A table whose columns are not all known may have one of this name, which would win.
+  return from.rest ? merge([fields(from.rest, others), ...(found ? [found] : [])]) : found;
+}

@@ -1,0 +1,108 @@
+import { merge, type Trace, unknown } from './trace.ts';
+
+export interface TracedColumn {
+  /** Absent for an expression without an alias. */
+  readonly name?: string | undefined;
+  readonly trace: Trace;
+  /** The alias, in lower case, of the table in FROM that it belongs to. */
+  readonly table?: string | undefined;
+}
+
+/** The columns of a table or a query. */
+export interface Shape {
+  readonly columns: readonly TracedColumn[];
+  /**
+   * Set when the SQL alone does not tell which columns there are: the origin of any that `columns` lacks. Positions
+   * then mean nothing, and only names count.
+   */
+  readonly rest?: Trace | undefined;
+}
+
+export function openShape(reason: string): Shape {
+  return { columns: [], rest: unknown(reason) };
+}
+
+export function sameName(a: string | undefined, b: string | undefined): boolean {
+  return a !== undefined && (a === b || (a.length === b?.length && a.toLowerCase() === b.toLowerCase()));
+}
+
+export function named(shape: Shape, name: string | undefined): Trace | undefined {
+  const found = shape.columns.filter((column) => sameName(column.name, name));
+  return found.length ? merge(found.map((column) => column.trace)) : undefined;
+}
+
+export function wholeRow(shape: Shape): Trace {
+  return merge([...shape.columns.map((column) => column.trace), ...(shape.rest ? [shape.rest] : [])]);
+}
+
+export function restOf(shapes: readonly Shape[]): Trace | undefined {
+  const rests = shapes.flatMap(({ rest }) => rest ?? []);
+  return rests.length ? merge(rests) : undefined;
+}
+
+/** A query as a table: `aliases` rename its first columns, and a repeated name gets DuckDB's suffix. */
+export function asTable(shape: Shape, aliases: readonly string[] = []): Shape {
+  if (shape.rest) {
+    return { ...shape, columns: [...aliases.map((name) => ({ name, trace: wholeRow(shape) })), ...shape.columns] };
+  }
+  const taken = new Set<string>();
+  const columns = shape.columns.map(({ name: own, trace }, i) => {
+    const wanted = aliases[i] ?? own;
+    let name = wanted;
+    for (let n = 1; name !== undefined && taken.has(name.toLowerCase()); n++) name = `${wanted}_${n}`;
+    if (name !== undefined) taken.add(name.toLowerCase());
+    return { name, trace };
+  });
+  return { columns };
+}
+
+export function unionByPosition(first: Shape, second: Shape): Shape {
+  const aligned = !first.rest && !second.rest && first.columns.length === second.columns.length;
+  const blurred = aligned ? undefined : merge([wholeRow(second), unknown('the sides of a UNION cannot be lined up')]);
+  return {
+    columns: first.columns.map(({ name, trace }, i) => ({
+      name,
+      trace: merge([trace, blurred ?? second.columns[i]?.trace ?? trace]),
+    })),
+    rest: first.rest && merge([first.rest, blurred ?? first.rest]),
+  };
+}
+
+export function unionByName(first: Shape, second: Shape): Shape {
+  const joined = ({ name, trace }: TracedColumn, other: Shape): TracedColumn => {
+    const alike = name === undefined ? unnamed(other) : (named(other, name) ?? other.rest);
+    return { name, trace: alike ? merge([trace, alike]) : trace };
+  };
+  const added = second.columns.filter((column) => !named(first, column.name));
+  return {
+    columns: [
+      ...first.columns.map((column) => joined(column, second)),
+      ...added.map((column) => joined(column, first)),
+    ],
+    rest: restOf([first, second]),
+  };
+}
+
+/** The origin of a column that goes by no name we know. */
+function unnamed(shape: Shape): Trace | undefined {
+  const columns = shape.columns.filter((column) => column.name === undefined);
+  return columns.length || shape.rest ? wholeRow({ columns, rest: shape.rest }) : undefined;
+}
+
+/** The trace of each of the columns that DuckDB says a query or its table has. */
+export function alignTo(query: Shape, names: readonly string[]): Trace[] {
+  const shape = asTable(query);
+  const { columns } = shape;
+  const inOrder =
+    !shape.rest &&
+    columns.length === names.length &&
+    columns.every(
+      ({ name }, i) => name === undefined || sameName(name, names[i]) || sameName(query.columns[i]?.name, names[i]),
+    );
+  if (inOrder) return columns.map((column) => column.trace);
+  // DuckDB names an expression by its text, so a plain name cannot be one of those.
+  const other = (name: string): Trace | undefined => (/^\w+$/.test(name) ? shape.rest : unnamed(shape));
+  return names.map(
+    (name) => named(shape, name) ?? other(name) ?? unknown(`the SQL does not show where ${name} comes from`),
+  );
+}

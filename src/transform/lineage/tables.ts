@@ -1,0 +1,124 @@
+import { traceExpression } from './expressions.ts';
+import { traceQuery } from './queries.ts';
+import { NO_TABLES, type Scope, type Tables, within } from './scope.ts';
+import {
+  asTable,
+  named,
+  openShape,
+  restOf,
+  sameName,
+  type Shape,
+  type TracedColumn,
+  unionByPosition,
+  wholeRow,
+} from './shape.ts';
+import { expandItem } from './stars.ts';
+import { argumentsOf, type Expression, type From, namesIn, textOf } from './syntax.ts';
+import { CONSTANT, merge, through, type Trace, unknown } from './trace.ts';
+
+export function traceFrom(from: From, scope: Scope): Tables {
+  if (from.type === 'EMPTY') return NO_TABLES;
+  if (from.left && from.right) {
+    const left = traceFrom(from.left, scope);
+    return join(from, left, traceFrom(from.right, within(scope, left)));
+  }
+  const shape = asTable(shapeOf(from, scope), from.column_name_alias);
+  const alias = from.alias ?? from.qualified_name?.path?.at(-1) ?? from.function?.function_name ?? '';
+  const columns = shape.columns.map((column) => ({ ...column, table: alias }));
+  return { columns, rest: shape.rest, tables: [{ alias, shape }] };
+}
+
+function shapeOf(from: From, scope: Scope): Shape {
+  if (from.type === 'BASE_TABLE') return scope.table(from.qualified_name?.path ?? []);
+  if (from.subquery) return traceQuery(from.subquery.node, scope);
+  if (from.function) return traceTableFunction(from.function, from.column_name_alias ?? [], scope);
+  if (from.source) {
+    const inner = within(scope, traceFrom(from.source, scope));
+    return from.unpivot_names ? traceUnpivot(from, inner) : tracePivot(from, inner);
+  }
+  const rows = from.values?.map((row): Shape => ({
+    columns: row.map((cell, i) => ({ name: `col${i}`, trace: traceExpression(cell, scope) })),
+  }));
+  return rows?.reduce(unionByPosition) ?? openShape('it reads from something other than a table or a query');
+}
+
+function traceTableFunction(call: Expression, aliases: readonly string[], scope: Scope): Shape {
+  const name = call.function_name ?? '';
+  const trace = traceExpression(call, scope);
+  if (name === 'range' || name === 'generate_series') return { columns: [{ name, trace }] };
+  if (name === 'unnest' && aliases.length) return { columns: aliases.map(() => ({ trace })) };
+  if (name === 'json_each' || name === 'json_tree') {
+    return {
+      columns: 'key value type atom id parent fullkey path'.split(' ').map((column) => ({ name: column, trace })),
+    };
+  }
+  return name === 'unnest' ? { columns: [], rest: trace } : openShape(`it reads from ${name}()`);
+}
+
+function join({ join_type: type = '', ref_type, using_columns = [] }: From, left: Tables, right: Tables): Tables {
+  if (type === 'SEMI' || type === 'ANTI') return left;
+  if (type === 'RIGHT_SEMI' || type === 'RIGHT_ANTI') return right;
+  const isShared = ({ name }: TracedColumn): boolean =>
+    ref_type === 'NATURAL'
+      ? Boolean(named(left, name) && named(right, name))
+      : using_columns.some((one) => sameName(one, name));
+  const shared = (column: TracedColumn): TracedColumn => {
+    const other = named(right, column.name) ?? right.rest ?? column.trace;
+    return {
+      ...column,
+      trace: type === 'RIGHT' ? other : type === 'FULL' ? merge([column.trace, other]) : column.trace,
+    };
+  };
+  return {
+    columns: [
+      ...left.columns.map((column) => (isShared(column) ? shared(column) : column)),
+      ...right.columns.filter((column) => !isShared(column) || !named(left, column.name)),
+    ],
+    rest: restOf([left, right]),
+    tables: [...left.tables, ...right.tables],
+  };
+}
+
+/** The pivoted columns are named after values, so they are told apart from the grouping columns only. */
+function tracePivot({ aggregates = [], pivots = [], groups }: From, scope: Scope): Shape {
+  const keys = pivots.flatMap((pivot) => pivot.pivot_expressions ?? []);
+  const used = [...aggregates, ...keys].flatMap(namesIn);
+  const isGroup = ({ name }: TracedColumn): boolean =>
+    groups ? groups.some((group) => sameName(group, name)) : !used.some((one) => sameName(one, name));
+  const values = aggregates.map((aggregate) => traceExpression(aggregate, scope));
+  const choices = keys.map((key) => through(traceExpression(key, scope), 'condition'));
+  return {
+    columns: scope.from.columns.filter(isGroup),
+    rest: merge([...values, ...choices, scope.from.rest ?? CONSTANT]),
+  };
+}
+
+function traceUnpivot({ pivots = [], unpivot_names: valueNames = [] }: From, scope: Scope): Shape {
+  const entries = pivots.flatMap((pivot) => pivot.entries ?? []).map(({ star_expr }) => star_expr);
+  const parts = entries
+    .flatMap((entry): readonly (Expression | undefined)[] =>
+      entry?.function_name === 'row' ? argumentsOf(entry) : [entry],
+    )
+    .map((part): Shape => {
+      if (!part) return { columns: [], rest: merge([wholeRow(scope.from), unknown('an UNPIVOT list cannot be read')]) };
+      const name = textOf(part);
+      const shape = expandItem(
+        name === undefined ? part : { class: 'COLUMN_REF', type: '', column_names: [name] },
+        scope,
+      );
+      return {
+        ...shape,
+        columns: shape.columns.map((column) => ({ ...column, name: namesIn(part)[0] ?? column.name })),
+      };
+    });
+  const values: Trace = merge(parts.map(wholeRow));
+  const rest = restOf([scope.from, ...parts]);
+  return {
+    columns: [
+      ...scope.from.columns.filter(({ name }) => rest ?? !parts.some((part) => named(part, name))),
+      ...pivots.flatMap((pivot) => pivot.unpivot_names ?? []).map((name) => ({ name, trace: CONSTANT })),
+      ...valueNames.map((name) => ({ name, trace: values })),
+    ],
+    rest,
+  };
+}
