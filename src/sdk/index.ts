@@ -22,3 +22,7 @@ export {
   retryAfterMs,
   type Verdict,
 } from './http/reply.ts';
+export { plainDecimal } from './decimal.ts';
+export type { Availability, CursorAccess, RecordQuery } from './inspect.ts';
+export { columnNamed, comparable, compareValues, operandsOf, rowFilter, valueIn } from './match.ts';
+export { type Condition, type Operator, where } from './where.ts';

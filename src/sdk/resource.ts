@@ -1,4 +1,5 @@
 import type { Columns, Row } from './columns.ts';
+import type { Availability, CursorAccess, RecordQuery } from './inspect.ts';
 import type { Json } from './json.ts';
 
 /**
@@ -67,6 +68,17 @@ export interface Resource<C extends Columns = Columns, State = Json> {
   /** Asks the source for today's columns. It is awaited before `read`, and the table is altered to match. */
   describe?(): Promise<Columns>;
   read(context: ReadContext<State>): AsyncIterable<Batch<C, State>>;
+  /** For `mflow discover`: finds out by a real request whether the stream can be read. */
+  check?(): Promise<Availability>;
+  /**
+   * For `mflow read` and `preview`: pages of rows such as `read` yields. Without it they call `read` with no state,
+   * and filter and sort what it yields.
+   */
+  query?(query: RecordQuery): AsyncIterable<readonly Row<C>[]>;
+  /** The few columns that a table on a terminal shows. */
+  readonly headline?: readonly string[];
+  /** For `mflow state`. */
+  readonly cursor?: CursorAccess<State>;
 }
 
 /** A resource that yields records as they come, nested or not, and has their columns inferred. */

@@ -14,6 +14,8 @@ export interface SourceContext<Options> {
 /** A source, set up for one command. Its resources may share a client and a rate limit. */
 export interface OpenSource {
   readonly resources: readonly Resource[];
+  /** Every stream that the source has, selected or not, with all its columns. Defaults to `resources`. */
+  readonly offered?: readonly Resource[];
   /** Names the account behind the credentials. Staging refuses rows from any other than the one it holds. */
   identify?(): Promise<string>;
 }
