@@ -15,6 +15,11 @@ export interface RateLimit {
   readonly windowMs: number;
   /** Reads the budget from each reply. */
   readonly learn?: (headers: ReplyHeaders) => Budget;
+  /**
+   * For a server that punishes a burst and takes uneven time over its answers. Calls leave at even intervals, so that
+   * a process that starts as another ends cannot crowd the window, and a reply of the usual slowness is not held late.
+   */
+  readonly paced?: boolean;
 }
 
 /** To be called when the reply's headers arrive, or with nothing when the attempt fails. */
@@ -27,6 +32,9 @@ interface Call {
 
 /** Covers the difference between the server's clock ticks and ours. */
 const MARGIN_MS = 15;
+/** How much a paced limiter allows for the network's unevenness. The rest of a usual reply's time is the server's. */
+const JITTER_MS = 80;
+const RECENT_REPLIES = 20;
 
 /**
  * Keeps calls within a rolling window, as the server counts them: on arrival. A call whose reply took longer than the
@@ -36,6 +44,8 @@ export class RateLimiter {
   #limit: number;
   #windowMs: number;
   readonly #learn: RateLimit['learn'];
+  readonly #paced: boolean;
+  readonly #recent: number[] = [];
   #calls: Call[] = [];
   #counted = 0;
   #replies = 0;
@@ -45,11 +55,12 @@ export class RateLimiter {
   /** In the order of their turns. */
   readonly #queues = new Map<HttpScope | undefined, Set<() => void>>();
 
-  constructor({ limit, windowMs, learn }: RateLimit) {
+  constructor({ limit, windowMs, learn, paced = false }: RateLimit) {
     // Half a call a second is one call in two seconds.
     this.#limit = Math.max(1, Math.floor(limit));
     this.#windowMs = (windowMs * this.#limit) / limit;
     this.#learn = learn;
+    this.#paced = paced;
   }
 
   /** Calls a second that the budget allows. */
@@ -94,11 +105,12 @@ export class RateLimiter {
     const call: Call = { sentAt: performance.now() };
     const expired = this.#counted++ - this.#calls.length;
     this.#calls.push(call);
+    if (this.#paced) this.pause((this.#windowMs + JITTER_MS / 2) / this.#limit);
     return (headers) => {
       if (!headers) return;
       call.latency = performance.now() - call.sentAt;
       this.#quickest = Math.min(this.#quickest, call.latency);
-      this.#replies++;
+      this.#recent[this.#replies++ % RECENT_REPLIES] = call.latency;
       const budget = this.#learn?.(headers) ?? {};
       const used = (budget.limit ?? this.#limit) - (budget.remaining ?? NaN);
       const byOthers = Math.min(used - (this.#counted - expired), 10_000);
@@ -107,11 +119,19 @@ export class RateLimiter {
     };
   }
 
-  #freeAt({ sentAt, latency = Infinity }: Call): number {
-    // The first replies include setting up connections, so they say little about how quick one can be.
-    const quickest = this.#replies > 2 * this.#limit ? this.#quickest : 0;
-    const lateness = Math.min(Math.max(latency - quickest, 0), this.#windowMs / 2);
+  #freeAt({ sentAt, latency }: Call): number {
+    const lateness = Math.min(Math.max(this.#delayOf(sentAt, latency), 0), this.#windowMs / 2);
     return sentAt + lateness + this.#windowMs + MARGIN_MS;
+  }
+
+  /** How much later than a prompt one a call may have arrived. */
+  #delayOf(sentAt: number, latency: number | undefined): number {
+    if (this.#paced && this.#replies >= this.#limit) {
+      const usual = this.#recent.toSorted((a, b) => a - b)[Math.floor(0.85 * this.#recent.length)] ?? 0;
+      return (latency ?? performance.now() - sentAt) - Math.max(this.#quickest, usual - JITTER_MS);
+    }
+    // The first replies include setting up connections, so they say little about how quick one can be.
+    return (latency ?? Infinity) - (this.#replies > 2 * this.#limit ? this.#quickest : 0);
   }
 
   #admit(): void {

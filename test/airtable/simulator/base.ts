@@ -31,14 +31,16 @@ export interface Fault {
   answer: number | 'reset' | 'hang' | 'html';
   body?: unknown;
   headers?: Record<string, string>;
-  /** Whether the call takes effect all the same: before the answer, or this many milliseconds after it. */
-  applied?: boolean | { afterMs: number };
+  /** Whether the call takes effect all the same: before the answer, or as late as just after the next write. */
+  applied?: boolean | 'after_next_write';
 }
 
 /** A base, with a token, a rate limit and a workspace of its own, so that tests can run side by side. */
 export class Base {
   readonly id = newId('app');
   readonly token = `${newId('pat')}.${newId('')}${newId('')}`;
+  /** Lists records outside the log, the limits and the faults, so that a test's own reading changes nothing. */
+  readonly observerToken = newId('pat');
   readonly settings: Settings;
   readonly tables: Table[] = [];
   readonly collaborators: { id: string; email: string; name: string }[] = [];
@@ -49,6 +51,8 @@ export class Base {
   onCall?: (call: Call) => void;
   /** List offsets, each with the records still to come. */
   readonly offsets = new Map<string, { ids: string[]; from: number; issuedAt: number }>();
+  /** Calls that were answered with a failure and are still running. */
+  readonly stragglers: (() => unknown)[] = [];
   readonly #faults: Fault[] = [];
   #admitted: number[] = [];
   #penaltyEnds = 0;

@@ -4,8 +4,8 @@ import { hidden, invalidRequest, refuse } from './refusal.ts';
 import type { Table } from './table.ts';
 
 /** A page of records. Without a sort or a view their order is arbitrary, as Airtable's is. Formulas are not simulated. */
-export function listRecords(table: Table, call: Call) {
-  const { offsets, settings } = table.base;
+export function listRecords(table: Table, call: Partial<Call>, offsetLifeMs = table.base.settings.offsetLifeMs) {
+  const { offsets } = table.base;
   const asked = call.method === 'POST' ? call.body : parametersOf(call.query);
   const pageSize = Number(asked.pageSize ?? 100);
   if (!Number.isInteger(pageSize) || pageSize < 1 || pageSize > 100) throw refuse(422, 'INVALID_PAGE_SIZE_ARGUMENT');
@@ -19,8 +19,7 @@ export function listRecords(table: Table, call: Call) {
   }
   const now = performance.now();
   const cursor = asked.offset ? offsets.get(asked.offset) : { ids: orderedIds(table, asked), from: 0, issuedAt: now };
-  if (!cursor || now - cursor.issuedAt > settings.offsetLifeMs)
-    throw refuse(422, 'LIST_RECORDS_ITERATOR_NOT_AVAILABLE');
+  if (!cursor || now - cursor.issuedAt > offsetLifeMs) throw refuse(422, 'LIST_RECORDS_ITERATOR_NOT_AVAILABLE');
 
   const { ids, from } = cursor;
   const until = from + pageSize;

@@ -22,11 +22,14 @@ export async function serve(bases: Base[], request: IncomingMessage, response: S
   try {
     const sent = await text(request);
     if (request.url.length >= LONGEST_URL) throw new Refusal(414, '<h1>URI Too Long</h1>');
-    base = bases.find(({ token }) => request.headers.authorization === `Bearer ${token}`);
-    if (!base) throw refuse(401, 'AUTHENTICATION_REQUIRED', 'Authentication required');
     const url = new URL(request.url, 'http://simulator');
     const [version, ...path] = url.pathname.split('/').filter(Boolean).map(decodeURIComponent);
     if (version !== 'v0' || path.length < 2) throw notFound();
+    const bearer = /^Bearer (.+)$/.exec(request.headers.authorization ?? '')?.[1];
+    const observed = bases.find(({ observerToken }) => observerToken === bearer);
+    if (observed) return await send(200, listRecords(observed.table(path[1]), { query: url.searchParams }, Infinity));
+    base = bases.find(({ token }) => token === bearer);
+    if (!base) throw refuse(401, 'AUTHENTICATION_REQUIRED', 'Authentication required');
     if (Buffer.byteLength(sent) > base.settings.maxBodyBytes) throw new Refusal(413, '<h1>Request Too Large</h1>');
     const body = parseBody(sent, request);
 
@@ -39,7 +42,11 @@ export async function serve(bases: Base[], request: IncomingMessage, response: S
     base.admit(call);
 
     const fault = base.takeFault(call);
-    if (!fault) return await send(200, prepare(base, call, path)());
+    if (!fault) {
+      const answer = prepare(base, call, path)();
+      if (body.records) for (const finish of base.stragglers.splice(0)) finish();
+      return await send(200, answer);
+    }
     if (fault.applied) applyUnseen(base, call, path, fault.applied);
     if (fault.answer === 'reset') request.socket.destroy();
     else if (fault.answer === 'html') await send(200, '<h1>Please wait</h1>');
@@ -97,16 +104,8 @@ function prepare(base: Base, call: Call, path: string[]): () => unknown {
 /** Lets a call take effect although its caller is told that it failed. */
 function applyUnseen(base: Base, call: Call, path: string[], applied: Fault['applied']) {
   const early = prepare(base, call, path);
-  if (typeof applied !== 'object') return void early();
-  const apply = () => {
-    try {
-      (base.settings.overlappingUpsertsDuplicate ? early : prepare(base, call, path))();
-    } catch (error) {
-      // Nobody is left to hear a refusal.
-      if (!(error instanceof Refusal)) throw error;
-    }
-  };
-  setTimeout(apply, applied.afterMs).unref();
+  if (applied === true) early();
+  else base.stragglers.push(base.settings.overlappingUpsertsDuplicate ? early : () => prepare(base, call, path)());
 }
 
 function faultBody(status: number) {
