@@ -1,0 +1,15 @@
+select
+    id,
+    dealname as name,
+    pipeline as pipeline_id,
+    dealstage as stage_id,
+    dealtype as deal_type,
+    amount::decimal(18, 4) as amount,
+    deal_currency_code as currency,
+    amount_in_home_currency::decimal(18, 4) as home_amount,
+    closedate as close_date,
+    hubspot_owner_id as owner_id,
+    archived,
+    created_at,
+    updated_at
+from {{ source('hubspot', 'deals') }}

@@ -1,0 +1,13 @@
+select
+    id,
+    name,
+    hs_product_id as product_id,
+    quantity::decimal(18, 4) as quantity,
+    price::decimal(18, 4) as price,
+    discount::decimal(18, 4) as discount,
+    amount::decimal(18, 4) as amount,
+    hs_line_item_currency_code as currency,
+    archived,
+    created_at,
+    updated_at
+from {{ source('hubspot', 'line_items') }}

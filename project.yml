@@ -1,0 +1,48 @@
+name: crm
+
+models:
+  staging: { +materialized: view }
+  marts: { +materialized: table }
+
+sources:
+  hubspot:
+    type: hubspot
+    token: ${HUBSPOT_TOKEN}
+    base_url: ${HUBSPOT_BASE_URL:-https://api.hubapi.com}
+    streams:
+      - contacts
+      - companies
+      - deals
+      - tickets
+      - owners
+      - deal_pipelines
+      - ticket_pipelines
+      - products
+      - line_items
+      - quotes
+
+destinations:
+  warehouse:
+    type: postgres
+    url: ${DATABASE_URL}
+    # Not in "public", which hosted services such as Supabase expose.
+    tables:
+      analytics.hubspot_contacts: { model: stg_contacts, key: id, mode: mirror }
+      analytics.hubspot_companies: { model: stg_companies, key: id, mode: mirror }
+      analytics.hubspot_deals: { model: stg_deals, key: id, mode: mirror }
+      analytics.hubspot_tickets: { model: stg_tickets, key: id, mode: mirror }
+      analytics.hubspot_owners: { model: stg_owners, key: id, mode: mirror }
+      analytics.hubspot_deal_pipelines: { model: stg_deal_pipelines, key: [pipeline_id, stage_id], mode: mirror }
+      analytics.hubspot_ticket_pipelines: { model: stg_ticket_pipelines, key: [pipeline_id, stage_id], mode: mirror }
+      analytics.hubspot_products: { model: stg_products, key: id, mode: mirror }
+      analytics.hubspot_line_items: { model: stg_line_items, key: id, mode: mirror }
+      analytics.hubspot_quotes: { model: stg_quotes, key: id, mode: mirror }
+      analytics.deals: { model: deals, key: id, mode: mirror }
+
+environments:
+  # mflow run --env demo: a simulated HubSpot account, delivered to a DuckDB file.
+  demo:
+    sources:
+      hubspot: { sandbox: true }
+    destinations:
+      warehouse: { type: duckdb, path: demo.duckdb }
