@@ -1,0 +1,128 @@
+import {
+  type Availability,
+  bearerAuth,
+  HttpClient,
+  HttpError,
+  type HttpRequest,
+  MflowError,
+  RateLimiter,
+  type Reply,
+  type Verdict,
+} from '../../src/sdk/index.ts';
+import type { Options } from './options.ts';
+import { classify, dailyLimit, isDailyLimit, scopeWanted, type Subject } from './refusals.ts';
+
+export const API_VERSION = '2026-09';
+
+/** The smallest tier's. The first reply gives the account's own. */
+const FIRST_BUDGET = { limit: 100, windowMs: 10_000 };
+/** How long a spent daily limit stops requests before they are sent. */
+const DAILY_LIMIT_MEMORY_MS = 60_000;
+const ACCOUNT: Subject = { name: "the account's details", scope: 'oauth' };
+
+/** Most properties of most records are null. Cutting them out of the text first halves the time that parsing takes. */
+const parse = (text: string): unknown => JSON.parse(text.replace(/,"\w+":null/g, ''));
+
+/** One HubSpot account: the client and the two request budgets that all its streams share. */
+export class Api {
+  readonly #options: Options;
+  readonly #client: HttpClient;
+  readonly #searches: RateLimiter;
+  #clock: number | undefined;
+  #utcOffset: number | undefined;
+  #spent: { readonly error: Error; readonly until: number } | undefined;
+
+  constructor(options: Options, signal: AbortSignal) {
+    this.#options = options;
+    this.#searches = new RateLimiter({ limit: options.search_per_second, windowMs: 1000 });
+    this.#client = new HttpClient({
+      name: 'HubSpot',
+      baseUrl: options.base_url,
+      auth: bearerAuth(options.token),
+      policy: options.http,
+      limiter: new RateLimiter({
+        ...FIRST_BUDGET,
+        learn: (headers) => ({
+          limit: Number(headers['x-hubspot-ratelimit-max']),
+          windowMs: Number(headers['x-hubspot-ratelimit-interval-milliseconds']),
+          remaining: Number(headers['x-hubspot-ratelimit-remaining']),
+        }),
+      }),
+      parse,
+      signal,
+    });
+  }
+
+  /** The time on HubSpot's latest reply, in whole seconds. The local clock may be off, and so sets no cursor. */
+  get now(): number {
+    return this.#clock ?? Date.now();
+  }
+
+  async request<Body>(subject: Subject, request: HttpRequest): Promise<Body> {
+    if (this.#spent && performance.now() < this.#spent.until) throw this.#spent.error;
+    const { headers, body } = await this.#client.request<Body>({
+      ...request,
+      limiter: request.path.endsWith('/search') ? this.#searches : undefined,
+      classify: (reply) => this.#classify(reply, subject),
+    });
+    this.#clock = Date.parse(headers.date ?? '') || undefined;
+    return body;
+  }
+
+  /** Requests a list. A reply without one must not pass for an empty list, which would delete rows. */
+  async results<Item>(subject: Subject, request: HttpRequest): Promise<Results<Item>> {
+    const body = await this.request<Partial<Results<Item>> | null>(subject, request);
+    if (Array.isArray(body?.results)) return body as Results<Item>;
+    throw new MflowError('hubspot_bad_reply', `The reply about ${subject.name} has no list of results.`, {
+      hint: 'Check that base_url leads to HubSpot.',
+    });
+  }
+
+  /** The account's id. */
+  async identify(): Promise<string> {
+    try {
+      const details = await this.request<{ portalId: number; utcOffsetMilliseconds?: number }>(ACCOUNT, {
+        path: `/account-info/${API_VERSION}/details`,
+      });
+      this.#utcOffset = details.utcOffsetMilliseconds;
+      return String(details.portalId);
+    } catch (error) {
+      if (!(error instanceof HttpError) || error.status !== 403) throw error;
+      const path = '/oauth/v2/private-apps/get/access-token-info';
+      const body = { tokenKey: this.#options.token.reveal().trim() };
+      const info = await this.request<{ hubId: number }>(ACCOUNT, { path, body }).catch(() => Promise.reject(error));
+      return String(info.hubId);
+    }
+  }
+
+  /** Tells from a stream's requests whether it can be read. A fault that is not the stream's own is thrown. */
+  async check(subject: Subject, attempt: () => Promise<unknown>): Promise<Availability> {
+    const { scope } = subject;
+    try {
+      await attempt();
+      return { status: 'available', scope };
+    } catch (error) {
+      if (!(error instanceof HttpError) || ['hubspot_unauthorized', 'hubspot_daily_limit'].includes(error.code)) {
+        throw error;
+      }
+      const reason = error.message;
+      if (error.code === 'hubspot_missing_scope') {
+        return { status: 'missing_scope', scope: scopeWanted(error.reply, subject), reason };
+      }
+      return { status: error.retryable ? 'unknown' : 'unavailable', scope, reason };
+    }
+  }
+
+  #classify(reply: Reply, subject: Subject): Verdict | undefined {
+    if (!isDailyLimit(reply)) return classify(reply, subject);
+    const error = dailyLimit(reply, Date.parse(reply.headers.date ?? '') || this.now, this.#utcOffset);
+    this.#spent = { error, until: performance.now() + DAILY_LIMIT_MEMORY_MS };
+    return { kind: 'fail', error };
+  }
+}
+
+export interface Results<Item> {
+  readonly results: Item[];
+  readonly total?: number;
+  readonly paging?: { readonly next?: { readonly after?: string } };
+}

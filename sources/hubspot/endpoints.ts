@@ -1,0 +1,135 @@
+import { MflowError } from '../../src/sdk/index.ts';
+import { type Api, API_VERSION } from './api.ts';
+import { ALL_IDS, type Filter, idFilter, type IdRange } from './filters.ts';
+import { ID_PROPERTY, type ObjectType } from './object-types.ts';
+
+export interface CrmRecord {
+  readonly id: string;
+  /** A value that was never set is null or missing, and one that was cleared is "". */
+  readonly properties: Record<string, string | null | undefined>;
+  readonly createdAt: string;
+  readonly updatedAt: string;
+  readonly archived?: boolean;
+  readonly archivedAt?: string;
+}
+
+export interface Page {
+  readonly records: readonly CrmRecord[];
+  /** The id of the last record that HubSpot named, which may have left `records` since. */
+  readonly lastId?: bigint;
+  /** Set when more follows: the cursor of a list, or the offset of a search. */
+  readonly after?: string;
+  /** How many records a search matches. */
+  readonly total: number;
+}
+
+export interface ListRequest {
+  readonly after?: string;
+  readonly limit?: number;
+  readonly signal?: AbortSignal;
+}
+
+export interface SearchRequest extends ListRequest {
+  readonly filters: readonly Filter[];
+  /** Defaults to the id. */
+  readonly sortBy?: string;
+  readonly descending?: boolean;
+}
+
+export const LIST_PAGE = 100;
+export const BATCH_SIZE = 100;
+export const SEARCH_PAGE = 200;
+/** No search pages past this many results, and its total may stop there too. */
+export const SEARCH_CAP = 10_000;
+
+/** The three ways to read records of one type. Each takes the names of the properties to return. */
+export class Endpoints {
+  readonly api: Api;
+  readonly type: ObjectType;
+  readonly #path: string;
+
+  constructor(api: Api, type: ObjectType) {
+    this.api = api;
+    this.type = type;
+    this.#path = `/crm/objects/${API_VERSION}/${type.path}`;
+  }
+
+  /** Live records in order of id, as they are now. */
+  async list(names: readonly string[], { after, limit = LIST_PAGE, signal }: ListRequest): Promise<Page> {
+    // Written by hand, since an encoded comma would take three of the URL's bytes.
+    const cursor = after === undefined ? '' : `&after=${encodeURIComponent(after)}`;
+    const query = `limit=${Math.min(limit, LIST_PAGE)}${cursor}&properties=${names.map(encodeURIComponent).join(',')}`;
+    return this.#page({ path: `${this.#path}?${query}`, signal });
+  }
+
+  /** What the search index matches. It lags behind the records, so its silence proves nothing. */
+  async search(names: readonly string[], request: SearchRequest): Promise<Page> {
+    const { filters, sortBy = ID_PROPERTY, descending, signal } = request;
+    const limit = Math.min(request.limit ?? SEARCH_PAGE, SEARCH_PAGE);
+    const body = {
+      filterGroups: filters.length > 0 ? [{ filters }] : [],
+      sorts: [{ propertyName: sortBy, direction: descending ? 'DESCENDING' : 'ASCENDING' }],
+      properties: names,
+      limit,
+    };
+    // A page is empty when the index still holds deleted records, and only an offset leads past them.
+    for (let { after } = request; Number(after ?? 0) + limit <= SEARCH_CAP;) {
+      const page = await this.#page({ path: `${this.#path}/search`, body: { ...body, after }, signal });
+      if (page.records.length > 0 || page.after === undefined || page.after === after) return page;
+      after = page.after;
+    }
+    throw new MflowError(
+      'hubspot_index_behind',
+      `HubSpot's search index is still dropping deleted ${this.type.name}.`,
+      {
+        hint: 'Run again in a few minutes. Nothing is lost.',
+        retryable: true,
+      },
+    );
+  }
+
+  /** How many records the index matches; undefined when the total may have been capped. */
+  async count(filters: readonly Filter[]): Promise<number | undefined> {
+    const body = { filterGroups: filters.length > 0 ? [{ filters }] : [], properties: [ID_PROPERTY], limit: 1 };
+    return exactTotal(await this.#page({ path: `${this.#path}/search`, body }));
+  }
+
+  /** The records that exist, in any order. An id that was merged away gives its survivor, under another id. */
+  async batch(
+    names: readonly string[],
+    ids: readonly string[],
+    { archived = false, signal }: { archived?: boolean; signal?: AbortSignal } = {},
+  ): Promise<readonly CrmRecord[]> {
+    if (ids.length === 0) return [];
+    const body = { inputs: ids.map((id) => ({ id })), properties: names, propertiesWithHistory: [] };
+    return (await this.#page({ path: `${this.#path}/batch/read`, query: { archived }, body, signal })).records;
+  }
+
+  async #page(request: Parameters<Api['results']>[1]): Promise<Page> {
+    const { results, paging, total = results.length } = await this.api.results<CrmRecord>(this.type, request);
+    const last = results.at(-1);
+    return { records: results, lastId: last && BigInt(last.id), after: paging?.next?.after, total };
+  }
+}
+
+export function exactTotal({ total }: Page): number | undefined {
+  return total === SEARCH_CAP ? undefined : total;
+}
+
+/** Pages through a search by id, never by offset, so that neither the cap nor an edit on the way can lose a record. */
+export async function* pagesById(
+  search: (request: SearchRequest) => Promise<Page>,
+  request: SearchRequest,
+  within: IdRange = ALL_IDS,
+): AsyncGenerator<Page> {
+  for (let ids = within; ids.from < ids.to;) {
+    const page = await search({ ...request, filters: [...request.filters, ...idFilter(ids)] });
+    yield page;
+    if (page.after === undefined || page.lastId === undefined) return;
+    ids = request.descending ? { ...ids, to: page.lastId } : { ...ids, from: page.lastId + 1n };
+  }
+}
+
+export function chunks<Item>(items: readonly Item[], size: number): Item[][] {
+  return Array.from({ length: Math.ceil(items.length / size) }, (_, n) => items.slice(n * size, (n + 1) * size));
+}

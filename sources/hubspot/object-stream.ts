@@ -1,0 +1,45 @@
+import { type Columns, defineResource, type Resource } from '../../src/sdk/index.ts';
+import type { Api } from './api.ts';
+import { Endpoints } from './endpoints.ts';
+import { ID_PROPERTY, type ObjectType } from './object-types.ts';
+import type { Settings } from './options.ts';
+import { columnsOf, PropertySet } from './properties.ts';
+import { queryRecords } from './query.ts';
+import { Selection } from './selection.ts';
+import { cursorAccess, type SyncState } from './sync/state.ts';
+import { sync } from './sync/sync.ts';
+
+const HEADLINE_PROPERTIES = 4;
+
+/** The stream of one kind of CRM record. */
+export function objectStream(api: Api, type: ObjectType, settings: Settings, catalog?: Columns): Resource {
+  const endpoints = new Endpoints(api, type);
+  const named = [...(settings.properties ?? []), ...(settings.cursor ? [settings.cursor] : [])];
+  const known = PropertySet.offline(type, catalog, named).select(settings);
+  let selection: Selection | undefined;
+
+  async function select(): Promise<Selection> {
+    return (selection = new Selection(endpoints, await PropertySet.fetch(api, type), settings));
+  }
+
+  return defineResource<Columns, SyncState>({
+    name: type.name,
+    disposition: 'merge',
+    key: ['id'],
+    newest: 'updated_at',
+    columns: columnsOf(known),
+    enabled: settings.enabled,
+    bounded: settings.end !== undefined,
+    keepsDeleted: settings.keepsDeleted,
+    headline: ['id', ...known.slice(0, HEADLINE_PROPERTIES).map(({ column }) => column), 'updated_at'],
+    cursor: cursorAccess(settings),
+    describe: async () => columnsOf((await select()).properties),
+    check: () => api.check(type, () => endpoints.list([ID_PROPERTY], { limit: 1 }).then(select)),
+    async *read(context) {
+      yield* sync(selection ?? (await select()), context);
+    },
+    async *query(query) {
+      yield* queryRecords(selection ?? (await select()), query);
+    },
+  });
+}

@@ -1,0 +1,133 @@
+import type { ColumnType } from '../../src/sdk/index.ts';
+
+/** A kind of CRM record. All kinds are read through the same endpoints, so an entry here is all that a stream needs. */
+export interface ObjectType {
+  /** The stream's name. */
+  readonly name: string;
+  /** Its name in HubSpot's paths. */
+  readonly path: string;
+  readonly scope: string;
+  /** The properties that hold its creation and modification times. */
+  readonly created: string;
+  readonly modified: string;
+  /** Built-in properties that are columns even before HubSpot has been asked. The first few make a headline. */
+  readonly defaults: Readonly<Record<string, DefaultType>>;
+}
+
+/** `code` is text that tells nothing of a person: an id, or the value of an enumeration. */
+export type DefaultType = ColumnType | 'code';
+
+export const ID_PROPERTY = 'hs_object_id';
+/** On the survivor of merges: the ids that it replaced, joined by `;`. */
+export const MERGED_IDS = 'hs_merged_object_ids';
+
+function standard(name: string, defaults: ObjectType['defaults'], times: Partial<ObjectType> = {}): ObjectType {
+  const scope = `crm.objects.${name}.read`;
+  return { name, path: name, scope, created: 'createdate', modified: 'hs_lastmodifieddate', defaults, ...times };
+}
+
+const ADDRESS = { city: 'text', state: 'text', zip: 'text', country: 'text' } as const;
+
+export const OBJECT_TYPES: readonly ObjectType[] = [
+  standard(
+    'contacts',
+    {
+      email: 'text',
+      firstname: 'text',
+      lastname: 'text',
+      lifecyclestage: 'code',
+      phone: 'text',
+      mobilephone: 'text',
+      company: 'text',
+      jobtitle: 'text',
+      website: 'text',
+      ...ADDRESS,
+      hs_lead_status: 'code',
+      hs_analytics_source: 'code',
+      hs_email_optout: 'boolean',
+      hubspot_owner_id: 'code',
+      associatedcompanyid: 'code',
+      notes_last_contacted: 'timestamp',
+    },
+    // Contacts define hs_lastmodifieddate too, but a filter on it finds nothing.
+    { modified: 'lastmodifieddate' },
+  ),
+  standard('companies', {
+    name: 'text',
+    domain: 'text',
+    industry: 'code',
+    lifecyclestage: 'code',
+    type: 'code',
+    description: 'text',
+    phone: 'text',
+    website: 'text',
+    ...ADDRESS,
+    annualrevenue: 'decimal',
+    numberofemployees: 'decimal',
+    hubspot_owner_id: 'code',
+  }),
+  standard('deals', {
+    dealname: 'text',
+    amount: 'decimal',
+    dealstage: 'code',
+    closedate: 'timestamp',
+    pipeline: 'code',
+    dealtype: 'code',
+    description: 'text',
+    amount_in_home_currency: 'decimal',
+    deal_currency_code: 'code',
+    hs_deal_stage_probability: 'decimal',
+    hs_projected_amount: 'decimal',
+    hs_is_closed: 'boolean',
+    hs_is_closed_won: 'boolean',
+    days_to_close: 'decimal',
+    closed_lost_reason: 'text',
+    hs_priority: 'code',
+    hs_analytics_source: 'code',
+    hubspot_owner_id: 'code',
+  }),
+  standard('tickets', {
+    subject: 'text',
+    hs_pipeline: 'code',
+    hs_pipeline_stage: 'code',
+    hs_ticket_priority: 'code',
+    hs_ticket_category: 'code',
+    content: 'text',
+    source_type: 'code',
+    closed_date: 'timestamp',
+    time_to_close: 'decimal',
+    hubspot_owner_id: 'code',
+  }),
+  standard('products', {
+    name: 'text',
+    hs_sku: 'text',
+    price: 'decimal',
+    recurringbillingfrequency: 'code',
+    description: 'text',
+    hs_cost_of_goods_sold: 'decimal',
+    hs_recurring_billing_period: 'text',
+  }),
+  standard('line_items', {
+    name: 'text',
+    quantity: 'decimal',
+    price: 'decimal',
+    amount: 'decimal',
+    discount: 'decimal',
+    hs_product_id: 'code',
+    hs_sku: 'text',
+    hs_line_item_currency_code: 'code',
+  }),
+  standard(
+    'quotes',
+    {
+      hs_title: 'text',
+      hs_status: 'code',
+      hs_quote_amount: 'decimal',
+      hs_expiration_date: 'timestamp',
+      hs_quote_number: 'text',
+      hs_currency: 'code',
+      hubspot_owner_id: 'code',
+    },
+    { created: 'hs_createdate' },
+  ),
+];

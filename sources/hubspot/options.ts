@@ -1,0 +1,133 @@
+import { baseUrl, type Condition, duration, httpOptions, secret, time, where, z } from '../../src/sdk/index.ts';
+import { OBJECT_TYPES } from './object-types.ts';
+
+/** A search takes six filters, and mflow's own ranges of ids and times need two. */
+export const MAX_CONDITIONS = 4;
+export const MAX_LOOKBACK_SECONDS = 604_800;
+
+const lookback = z.int().min(0).max(MAX_LOOKBACK_SECONDS).describe('Seconds before the cursor to check again');
+const reconcile = z
+  .union([z.literal('never').transform(() => Infinity), duration()], {
+    error: 'must be a duration such as 24h, or never',
+  })
+  .describe('How often everything is read again, for calculated values');
+const start = time().describe('Only records modified at or after this time');
+const end = time().describe('Only records modified before this time');
+const customProperties = z.boolean().describe('Every readable property, or only the default set');
+
+const everyStream = {
+  enabled: z.boolean().optional(),
+  mode: z.enum(['incremental', 'full']).optional(),
+  where: where().optional().describe('Conditions that a record must meet, such as "amount >= 1000"'),
+  page_size: z.int().min(1).max(200).optional(),
+};
+
+const tableStream = z.strictObject(everyStream);
+
+const objectStream = z.strictObject({
+  ...everyStream,
+  start: start.optional(),
+  end: end.optional(),
+  lookback: lookback.optional(),
+  custom_properties: customProperties.optional(),
+  reconcile: reconcile.optional(),
+  properties: z.array(z.string().min(1)).min(1).optional().describe('The only properties to read'),
+  deleted: z.enum(['remove', 'keep']).optional(),
+  cursor: z.string().min(1).optional().describe('The date-and-time property that increments follow'),
+  concurrency: z.int().min(1).max(64).optional().describe('The most requests in flight for this stream'),
+});
+
+export type StreamOptions = z.output<typeof objectStream>;
+
+const STREAMS: Readonly<Record<string, z.ZodType<StreamOptions>>> = {
+  ...Object.fromEntries(OBJECT_TYPES.map(({ name }) => [name, objectStream])),
+  owners: tableStream,
+  deal_pipelines: tableStream,
+  ticket_pipelines: tableStream,
+};
+
+const streamEntry = z.union([
+  z.enum(Object.keys(STREAMS)),
+  z.strictObject(Object.fromEntries(Object.entries(STREAMS).map(([name, schema]) => [name, schema.nullish()]))),
+]);
+
+const sourceShape = z.strictObject({
+  token: secret().describe('A Service Key or private-app token, from a ${VARIABLE}'),
+  base_url: baseUrl().prefault('https://api.hubapi.com'),
+  start: start.optional(),
+  end: end.optional(),
+  lookback: lookback.default(3600),
+  custom_properties: customProperties.default(true),
+  reconcile: reconcile.prefault('24h'),
+  search_per_second: z.number().positive().default(4).describe("HubSpot's five are shared by the whole account"),
+  http: httpOptions(),
+  streams: z.array(streamEntry).min(1),
+});
+
+export type Options = z.output<typeof sourceShape>;
+
+export const optionsSchema = sourceShape.superRefine((options, context) => {
+  const refuse = (path: (string | number)[], message: string): void =>
+    context.addIssue({ code: 'custom', path, message });
+  const isEmpty = ({ start = -Infinity, end = Infinity }: StreamOptions): boolean => start >= end;
+  if (isEmpty(options)) return refuse(['end'], 'must be later than start');
+  const seen = new Set<string>();
+  for (const { name, index, stream } of selectedStreams(options)) {
+    const path = ['streams', index, name];
+    if (seen.has(name)) refuse(path, 'is listed twice');
+    seen.add(name);
+    if (STREAMS[name] !== objectStream) continue;
+    if (isEmpty({ ...options, ...stream })) refuse(path, 'must have an end that is later than its start');
+    if (stream.where && stream.where.length > MAX_CONDITIONS) {
+      refuse([...path, 'where'], `must have at most ${MAX_CONDITIONS} conditions, the room that HubSpot's search has`);
+    }
+  }
+});
+
+export function selectedStreams({ streams }: Options): { name: string; index: number; stream: StreamOptions }[] {
+  return streams.flatMap((entry, index) =>
+    Object.entries(typeof entry === 'string' ? { [entry]: {} } : entry).map(([name, stream]) => ({
+      name,
+      index,
+      stream: stream ?? {},
+    })),
+  );
+}
+
+/** One stream's options, with the source's and the defaults filled in. Times are in milliseconds. */
+export interface Settings {
+  readonly enabled: boolean;
+  readonly start?: number;
+  readonly end?: number;
+  readonly where: readonly Condition[];
+  readonly lookback: number;
+  /** Zero under `mode: full`. */
+  readonly reconcile: number;
+  readonly allProperties: boolean;
+  readonly properties?: readonly string[];
+  readonly keepsDeleted: boolean;
+  readonly cursor?: string;
+  readonly pageSize?: number;
+  readonly concurrency: number;
+}
+
+/** Enough to fill the list and search budgets together while replies take half a second. */
+const CONCURRENCY = 12;
+
+export function settingsOf(options: Options, stream: StreamOptions): Settings {
+  const merged = { ...options, ...stream };
+  return {
+    enabled: stream.enabled ?? true,
+    start: merged.start,
+    end: merged.end,
+    where: stream.where ?? [],
+    lookback: (stream.lookback ?? options.lookback) * 1000,
+    reconcile: stream.mode === 'full' ? 0 : (stream.reconcile ?? options.reconcile),
+    allProperties: stream.custom_properties ?? options.custom_properties,
+    properties: stream.properties,
+    keepsDeleted: stream.deleted === 'keep',
+    cursor: stream.cursor,
+    pageSize: stream.page_size,
+    concurrency: stream.concurrency ?? CONCURRENCY,
+  };
+}

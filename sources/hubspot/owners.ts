@@ -1,0 +1,101 @@
+import { defineResource, type Json, type Resource, type Row, rowFilter } from '../../src/sdk/index.ts';
+import { type Api, API_VERSION } from './api.ts';
+import type { Settings } from './options.ts';
+import { isRefusedForm, type Subject } from './refusals.ts';
+
+interface Owner {
+  readonly id: string;
+  readonly email?: string;
+  readonly firstName?: string;
+  readonly lastName?: string;
+  readonly userId?: number | null;
+  readonly userIdIncludingInactive?: number | null;
+  readonly type?: string;
+  readonly teams?: Json;
+  readonly archived?: boolean;
+  readonly createdAt: string;
+  readonly updatedAt: string;
+}
+
+const SUBJECT: Subject = { name: 'owners', scope: 'crm.objects.owners.read' };
+const PATH = `/crm/owners/${API_VERSION}`;
+/** HubSpot documents only the smaller page. */
+const [LARGE_PAGE, SAFE_PAGE] = [500, 100];
+
+const columns = {
+  id: { type: 'text', privacy: 'public' },
+  email: { type: 'text', privacy: 'email' },
+  first_name: 'text',
+  last_name: 'text',
+  user_id: { type: 'text', privacy: 'public' },
+  type: { type: 'text', privacy: 'public' },
+  teams: 'json',
+  archived: 'boolean',
+  created_at: 'timestamp',
+  updated_at: 'timestamp',
+} as const;
+
+/** Active and deactivated owners, read whole on each run. */
+export function ownersStream(api: Api, settings: Settings): Resource {
+  let limit = settings.pageSize ?? LARGE_PAGE;
+
+  async function list(archived: boolean): Promise<Owner[]> {
+    const owners: Owner[] = [];
+    let after: string | undefined;
+    try {
+      do {
+        const { results, paging } = await api.results<Owner>(SUBJECT, {
+          path: PATH,
+          query: { limit, after, archived },
+        });
+        owners.push(...results);
+        after = paging?.next?.after;
+      } while (after !== undefined);
+      return owners;
+    } catch (error) {
+      if (!isRefusedForm(error) || limit <= SAFE_PAGE) throw error;
+      limit = SAFE_PAGE;
+      return list(archived);
+    }
+  }
+
+  return defineResource({
+    name: SUBJECT.name,
+    disposition: 'merge',
+    key: ['id'],
+    columns,
+    enabled: settings.enabled,
+    headline: ['id', 'email', 'first_name', 'last_name', 'type', 'archived'],
+    check: () => api.check(SUBJECT, () => api.results(SUBJECT, { path: PATH, query: { limit: 1 } })),
+    async *read({ staged }) {
+      const isWanted = rowFilter(SUBJECT.name, columns, settings.where);
+      const known = await staged.query<{ id: string }>('select id from staged');
+      const owners = new Map<string, Row<typeof columns>>();
+      const add = async (archived: boolean): Promise<void> => {
+        for (const owner of await list(archived)) owners.set(owner.id, toRow(owner));
+      };
+      await add(false);
+      await add(true);
+      // An owner who is reactivated between the two lists is in neither.
+      if (known.some(({ id }) => !owners.has(id))) await add(false);
+      for (const [id, row] of owners) if (!isWanted(row)) owners.delete(id);
+      yield { rows: [...owners.values()] };
+      yield { deletes: known.filter(({ id }) => !owners.has(id)) };
+    },
+  });
+}
+
+function toRow(owner: Owner): Row<typeof columns> {
+  return {
+    id: owner.id,
+    email: owner.email,
+    first_name: owner.firstName,
+    last_name: owner.lastName,
+    user_id: (owner.userId ?? owner.userIdIncludingInactive)?.toString(),
+    type: owner.type,
+    teams: owner.teams,
+    archived: owner.archived ?? false,
+    created_at: owner.createdAt,
+    updated_at: owner.updatedAt,
+  };
+}

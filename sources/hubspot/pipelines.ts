@@ -1,0 +1,92 @@
+import { type Columns, defineResource, type Resource, type Row, rowFilter } from '../../src/sdk/index.ts';
+import { type Api, API_VERSION } from './api.ts';
+import type { Settings } from './options.ts';
+import type { Subject } from './refusals.ts';
+
+interface Entry {
+  readonly id: string;
+  readonly label: string;
+  readonly displayOrder: number;
+  readonly archived?: boolean;
+}
+
+interface Stage extends Entry {
+  readonly metadata?: { readonly isClosed?: string; readonly probability?: string; readonly ticketState?: string };
+}
+
+interface Pipeline extends Entry {
+  readonly stages: readonly Stage[];
+}
+
+interface PipelineType extends Subject {
+  readonly path: string;
+  readonly ownColumns: Columns;
+}
+
+type StageKey = { readonly pipeline_id: string; readonly stage_id: string };
+
+const LABEL = { type: 'text', privacy: 'public' } as const;
+
+export const PIPELINE_TYPES: readonly PipelineType[] = [
+  { name: 'deal_pipelines', path: 'deals', scope: 'crm.objects.deals.read', ownColumns: { probability: 'decimal' } },
+  { name: 'ticket_pipelines', path: 'tickets', scope: 'crm.schemas.tickets.read', ownColumns: { ticket_state: LABEL } },
+];
+
+/** A row per stage. HubSpot forgets a removed stage while records still name it, so its row stays, archived. */
+export function pipelinesStream(api: Api, type: PipelineType, settings: Settings): Resource {
+  const columns: Columns = {
+    pipeline_id: LABEL,
+    stage_id: LABEL,
+    pipeline_label: LABEL,
+    stage_label: LABEL,
+    pipeline_order: 'bigint',
+    stage_order: 'bigint',
+    is_closed: 'boolean',
+    ...type.ownColumns,
+    archived: 'boolean',
+  };
+  const fetchStages = async (): Promise<(Row & StageKey)[]> => {
+    const { results } = await api.results<Pipeline>(type, { path: `/crm/pipelines/${API_VERSION}/${type.path}` });
+    return results.flatMap((pipeline) => pipeline.stages.map((stage) => toRow(pipeline, stage)));
+  };
+
+  return defineResource({
+    name: type.name,
+    disposition: 'merge',
+    key: ['pipeline_id', 'stage_id'],
+    columns,
+    enabled: settings.enabled,
+    keepsDeleted: settings.where.length === 0,
+    check: () => api.check(type, fetchStages),
+    async *read({ staged }) {
+      const isWanted = rowFilter(type.name, columns, settings.where);
+      const stages = await fetchStages();
+      const current = new Set(stages.map(keyOf));
+      const known = await staged.query<Row & StageKey>(`select ${Object.keys(columns).join(', ')} from staged`);
+      const removed = known.filter((row) => !current.has(keyOf(row))).map((row) => ({ ...row, archived: true }));
+      const all = [...stages, ...removed];
+      yield { rows: all.filter(isWanted) };
+      yield { deletes: all.filter((row) => !isWanted(row)) };
+    },
+  });
+}
+
+function keyOf({ pipeline_id, stage_id }: StageKey): string {
+  return JSON.stringify([pipeline_id, stage_id]);
+}
+
+function toRow(pipeline: Pipeline, stage: Stage): Row & StageKey {
+  const { isClosed, probability, ticketState } = stage.metadata ?? {};
+  return {
+    pipeline_id: pipeline.id,
+    stage_id: stage.id,
+    pipeline_label: pipeline.label,
+    stage_label: stage.label,
+    pipeline_order: pipeline.displayOrder,
+    stage_order: stage.displayOrder,
+    is_closed: isClosed === 'true' || ticketState === 'CLOSED',
+    probability,
+    ticket_state: ticketState,
+    archived: Boolean(pipeline.archived || stage.archived),
+  };
+}

@@ -1,0 +1,170 @@
+import {
+  type Column,
+  type Columns,
+  type ColumnType,
+  didYouMean,
+  type Privacy,
+  UsageError,
+} from '../../src/sdk/index.ts';
+import { type Api, API_VERSION } from './api.ts';
+import { type DefaultType, ID_PROPERTY, MERGED_IDS, type ObjectType } from './object-types.ts';
+import type { Settings } from './options.ts';
+
+/** A property, and the column that it fills. */
+export interface Property {
+  readonly name: string;
+  readonly column: string;
+  readonly type: ColumnType;
+  readonly privacy: Privacy;
+  /** HubSpot compares an enumeration's values by letter case, and other text without. */
+  readonly isEnumeration?: boolean;
+}
+
+interface Definition {
+  readonly name: string;
+  readonly type: string;
+  readonly fieldType?: string;
+  readonly hubspotDefined?: boolean;
+  readonly referencedObjectType?: string;
+  readonly archived?: boolean;
+  readonly dataSensitivity?: string;
+}
+
+const RECORD_COLUMNS: Columns = {
+  id: { type: 'text', privacy: 'public' },
+  created_at: 'timestamp',
+  updated_at: 'timestamp',
+  archived: 'boolean',
+  archived_at: 'timestamp',
+};
+const RESERVED = [...Object.keys(RECORD_COLUMNS), 'properties', 'extracted_at', 'rowid'];
+const TYPES: Readonly<Record<string, ColumnType>> = {
+  number: 'decimal',
+  bool: 'boolean',
+  date: 'date',
+  datetime: 'timestamp',
+};
+
+/** The properties of one object type, by name: HubSpot's own list, or what is known of it without a request. */
+export class PropertySet {
+  readonly #type: ObjectType;
+  readonly #properties = new Map<string, Property>();
+  /** Default properties that the account does not define. They are columns all the same, so that models bind. */
+  readonly absent = new Set<string>();
+
+  /** Leaves out sensitive properties: naming one without its scope would fail the whole request. */
+  static async fetch(api: Api, type: ObjectType): Promise<PropertySet> {
+    const { results } = await api.results<Definition>(type, { path: `/crm/properties/${API_VERSION}/${type.path}` });
+    const readable = results.filter(
+      (it) => !it.archived && (it.dataSensitivity ?? 'non_sensitive') === 'non_sensitive',
+    );
+    return new PropertySet(type, readable.map(fromDefinition));
+  }
+
+  /** From a saved catalog. A name in `expected` that it lacks is taken to be text. */
+  static offline(type: ObjectType, catalog: Columns = {}, expected: readonly string[] = []): PropertySet {
+    const known = new Map(expected.map((name) => [name, assumed(name, builtIn(type)[name] ?? 'text')]));
+    for (const [column, saved] of Object.entries(catalog)) {
+      if (typeof saved === 'string' || !saved.within) continue;
+      const name = saved.origin ?? column;
+      known.set(name, { name, type: saved.type, privacy: saved.privacy ?? 'text' });
+    }
+    return new PropertySet(type, [...known.values()]);
+  }
+
+  private constructor(type: ObjectType, defined: readonly Omit<Property, 'column'>[]) {
+    this.#type = type;
+    const all = new Map(Object.entries(builtIn(type)).map(([name, kind]) => [name, assumed(name, kind)]));
+    for (const name of all.keys()) this.absent.add(name);
+    for (const property of defined.toSorted((a, b) => (a.name < b.name ? -1 : 1))) {
+      all.set(property.name, property);
+      this.absent.delete(property.name);
+    }
+    const taken = new Set(RESERVED);
+    for (const property of all.values()) {
+      let column = property.name;
+      const isAnothers = (): boolean => column !== property.name && all.has(column);
+      while (taken.has(column.toLowerCase()) || column.startsWith('_') || isAnothers()) column = `property_${column}`;
+      taken.add(column.toLowerCase());
+      this.#properties.set(property.name, { ...property, column });
+    }
+  }
+
+  /** The property that a user means by a column's name or HubSpot's. Throws if there is none. */
+  named(name: string): Property {
+    const { created, modified } = this.#type;
+    const aliases = new Map([
+      ['id', ID_PROPERTY],
+      ['created_at', created],
+      ['updated_at', modified],
+      ['hs_lastmodifieddate', modified],
+    ]);
+    return this.#exactly(aliases.get(name) ?? name);
+  }
+
+  /** The property that increments follow. */
+  cursor({ cursor = 'updated_at' }: Pick<Settings, 'cursor'>): Property {
+    const property = this.named(cursor);
+    if (property.type === 'timestamp') return property;
+    throw new UsageError('bad_cursor', `The cursor of ${this.#type.name}, "${cursor}", is not a date and time.`, {
+      hint: `Leave cursor out to follow ${this.#type.modified}.`,
+    });
+  }
+
+  /** What a stream reads. A few properties come whatever it lists, since increments and merges depend on them. */
+  select(settings: Pick<Settings, 'properties' | 'allProperties' | 'cursor'>): Property[] {
+    const { created, modified, defaults } = this.#type;
+    const wanted = settings.properties ?? (settings.allProperties ? this.#properties.keys() : Object.keys(defaults));
+    const names = new Set([...wanted, ID_PROPERTY, created, modified, MERGED_IDS]);
+    if (settings.cursor) names.add(this.named(settings.cursor).name);
+    return [...new Set([...names].map((name) => this.#exactly(name)))];
+  }
+
+  #exactly(name: string): Property {
+    const found = this.#properties.get(name) ?? [...this.#properties.values()].find(({ column }) => column === name);
+    if (found) return found;
+    throw new UsageError('unknown_property', `${this.#type.name} has no readable property "${name}".`, {
+      hint:
+        didYouMean(name, this.#properties.keys()) ??
+        '"mflow discover" saves the internal names. Sensitive properties are never read.',
+    });
+  }
+}
+
+/** A stream's columns. Staging fills those of the properties from the JSON in `properties`. */
+export function columnsOf(properties: readonly Property[]): Columns {
+  const typed = properties.map(({ name, column, type, privacy }): [string, Column] => [
+    column,
+    { type, privacy, within: 'properties', ...(column !== name && { origin: name }) },
+  ]);
+  return { ...RECORD_COLUMNS, properties: 'json', ...Object.fromEntries(typed) };
+}
+
+function builtIn({ defaults, created, modified }: ObjectType): Readonly<Record<string, DefaultType>> {
+  return { ...defaults, [ID_PROPERTY]: 'code', [created]: 'timestamp', [modified]: 'timestamp', [MERGED_IDS]: 'code' };
+}
+
+function assumed(name: string, kind: DefaultType): Omit<Property, 'column'> {
+  const type = kind === 'code' ? 'text' : kind;
+  return { name, type, privacy: privacyOf(name, type, kind === 'text') };
+}
+
+function fromDefinition(definition: Definition): Omit<Property, 'column'> {
+  const { name, fieldType } = definition;
+  const isBuiltInId = (definition.hubspotDefined || name.startsWith('hs_')) && /(_|company)id$/.test(name);
+  const isId = definition.type === 'number' && (isBuiltInId || Boolean(definition.referencedObjectType));
+  const isEnumeration = definition.type === 'enumeration';
+  const type = isId ? 'text' : (TYPES[definition.type] ?? 'text');
+  const isPhone = fieldType === 'phonenumber' || definition.type === 'phone_number';
+  const privacy = isPhone ? 'phone' : privacyOf(name, type, type === 'text' && !isId && !isEnumeration);
+  return { name, type, privacy, isEnumeration };
+}
+
+/** Names count too, because HubSpot keeps further addresses in enumerations, and people keep phones in numbers. */
+function privacyOf(name: string, type: ColumnType, isFreeText: boolean): Privacy {
+  if (type === 'text' && /email/.test(name)) return 'email';
+  if ((type === 'text' || type === 'decimal') && /phone|mobile|whatsapp|(^|_)(fax|tel|cell)(_|$)/.test(name)) {
+    return 'phone';
+  }
+  return isFreeText ? 'text' : 'public';
+}

@@ -1,0 +1,94 @@
+import { explanationOf, HttpError, jsonOf, type Reply, retryAfterMs, type Verdict } from '../../src/sdk/index.ts';
+
+/** What a request is for, in the words of an error. */
+export interface Subject {
+  readonly name: string;
+  readonly scope: string;
+}
+
+interface ErrorBody {
+  readonly category?: string;
+  readonly policyName?: string;
+  readonly message?: string;
+  readonly errors?: readonly {
+    readonly context?: { readonly requiredGranularScopes?: string[]; readonly requiredScopes?: string[] };
+  }[];
+}
+
+const DAY_MS = 86_400_000;
+const SEARCH_WAIT_MS = 1000;
+const LOCK_WAIT_MS = 2000;
+
+/** HubSpot's own refusals, other than a spent daily limit. Undefined leaves a reply to the usual rules. */
+export function classify(reply: Reply, subject: Subject): Verdict | undefined {
+  switch (reply.status) {
+    // Cloudflare answers a malformed token with 530.
+    case 401:
+    case 530:
+      return { kind: 'fail', error: badToken(reply) };
+    case 403:
+      return { kind: 'fail', error: forbidden(reply, subject) };
+    case 423:
+      return { kind: 'retry', waitMs: LOCK_WAIT_MS };
+    case 429:
+      return reply.url.pathname.endsWith('/search')
+        ? { kind: 'throttle', waitMs: retryAfterMs(reply) ?? SEARCH_WAIT_MS }
+        : undefined;
+    // The account is moving between data centres.
+    case 477:
+      return { kind: 'retry' };
+    default:
+      return undefined;
+  }
+}
+
+export function isDailyLimit(reply: Reply): boolean {
+  if (reply.status !== 429) return false;
+  const body = jsonOf<ErrorBody | null>(reply);
+  return body?.policyName === 'DAILY' || /daily limit/i.test(body?.message ?? '');
+}
+
+/** The limit resets at midnight in the account's time zone, if that is known. */
+export function dailyLimit(reply: Reply, now: number, utcOffset: number | undefined): HttpError {
+  const midnight = utcOffset === undefined ? undefined : now + DAY_MS - ((now + utcOffset) % DAY_MS);
+  const when = midnight === undefined ? '' : `, ${new Date(midnight).toISOString().replace('.000', '')}`;
+  const message = `The HubSpot account has used up its API calls for the day. The limit resets at midnight in the account's time zone${when}.`;
+  return new HttpError('hubspot_daily_limit', message, reply, {
+    hint: 'Run again after that. What was read is kept, and the next run goes on from there.',
+    retryable: true,
+  });
+}
+
+/** The scope that a 403 asks for: the expected one if that would do. */
+export function scopeWanted(reply: Reply, { scope }: Subject): string {
+  const named = (jsonOf<ErrorBody | null>(reply)?.errors ?? []).flatMap(
+    ({ context }) => context?.requiredGranularScopes ?? context?.requiredScopes ?? [],
+  );
+  return named.includes(scope) ? scope : (named[0] ?? scope);
+}
+
+/** Whether HubSpot turned a request down for its size or form, so that another form of it may pass. */
+export function isRefusedForm(error: unknown): error is HttpError {
+  return error instanceof HttpError && [400, 413, 414, 431].includes(error.status);
+}
+
+function badToken(reply: Reply): HttpError {
+  return new HttpError('hubspot_unauthorized', `HubSpot does not accept the token (${reply.status}).`, reply, {
+    hint: 'Replace the token: it is mistyped, rotated or revoked. Service Keys are under Development > Keys in HubSpot.',
+  });
+}
+
+function forbidden(reply: Reply, subject: Subject): HttpError {
+  const body = jsonOf<ErrorBody | null>(reply);
+  const scope = scopeWanted(reply, subject);
+  if (body?.category === 'MISSING_SCOPES' || /scope|proper permissions/i.test(body?.message ?? '')) {
+    const message = `The token may not read ${subject.name}: it lacks the scope ${scope}.`;
+    return new HttpError('hubspot_missing_scope', message, reply, {
+      hint: `Add ${scope} to the key in HubSpot, or take the stream out of project.yml.`,
+    });
+  }
+  const message = `HubSpot refuses access to ${subject.name}: ${explanationOf(reply) ?? '403, with no reason given.'}`;
+  return new HttpError('hubspot_forbidden', message, reply, {
+    hint: `Check that the account's plan has it, that the key has ${scope}, and that the key's creator is still a user.`,
+  });
+}

@@ -1,0 +1,116 @@
+import type { Staged } from '../../../src/sdk/index.ts';
+import type { CrmRecord } from '../endpoints.ts';
+import { ALL_IDS, type IdRange, type Period } from '../filters.ts';
+import { MERGED_IDS } from '../object-types.ts';
+
+/** What is staged of one record. */
+export interface Entry {
+  readonly id: string;
+  readonly stamp: number | null;
+  readonly updatedAt: number;
+  readonly archived: boolean;
+}
+
+const LISTED = "(select unnest(string_split(?, ',')))";
+
+/** The questions that a sync asks of its staged table. Counts and ids cover only the rows that a search should find. */
+export class Ledger {
+  readonly #staged: Staged;
+  readonly #stamp: string;
+  readonly #unsearchable: () => readonly string[];
+
+  constructor(staged: Staged, stampColumn: string, unsearchable: () => readonly string[]) {
+    this.#staged = staged;
+    this.#stamp = `epoch_ms("${stampColumn.replaceAll('"', '""')}")`;
+    this.#unsearchable = unsearchable;
+  }
+
+  async count(period: Period): Promise<number> {
+    const [row] = await this.#select<{ n: number }>('count(*)::double as n', period);
+    return row?.n ?? 0;
+  }
+
+  /** Ascending. */
+  async ids(period: Period): Promise<BigInt64Array> {
+    const [row] = await this.#select<{ ids: string | null }>("string_agg(id, ',') as ids", period);
+    return BigInt64Array.from(row?.ids?.split(',') ?? [], BigInt).sort();
+  }
+
+  /** The id that has this many smaller ones. */
+  async idAt(rank: number, period: Period): Promise<bigint> {
+    const [row] = await this.#select<{ id: string }>(`list_sort(list(id::bigint))[${rank + 1}] as id`, period);
+    return BigInt(row?.id ?? 0);
+  }
+
+  /** How many rows lie before the first of these ascending times, and then from each of them to the next. */
+  async histogram(times: readonly number[], period: Period): Promise<number[]> {
+    const bins = [...times.map((time) => time - 1), Number.MAX_SAFE_INTEGER];
+    const counts = `map_values(histogram(${this.#stamp}, [${bins.join(', ')}]::bigint[]))::double[] as counts`;
+    const [row] = await this.#select<{ counts: number[] | null }>(counts, period);
+    return bins.map((_, index) => row?.counts?.[index] ?? 0);
+  }
+
+  async latestStamp(period: Period): Promise<number | undefined> {
+    const [row] = await this.#select<{ stamp: number | null }>(`max(${this.#stamp})::double as stamp`, period);
+    return row?.stamp ?? undefined;
+  }
+
+  async entries(ids: readonly string[]): Promise<Map<string, Entry>> {
+    const columns = `id, ${this.#stamp}::double as stamp, epoch_ms(updated_at)::double as "updatedAt", archived`;
+    return new Map((await this.#withIds<Entry>(columns, ids)).map((entry) => [entry.id, entry]));
+  }
+
+  async values(ids: readonly string[]): Promise<Map<string, CrmRecord['properties']>> {
+    const rows = await this.#withIds<{ id: string; json: string }>('id, properties::text as json', ids);
+    return new Map(rows.map(({ id, json }) => [id, JSON.parse(json) as CrmRecord['properties']]));
+  }
+
+  /** Live rows that another row names as merged into it. */
+  async mergedAway(): Promise<string[]> {
+    const rows = await this.#staged.query<{ id: string }>(
+      `select id from staged where not archived and id in (
+         select loser from (select id, unnest(string_split(${MERGED_IDS}, ';')) as loser from staged) where loser <> id)`,
+    );
+    return rows.map(({ id }) => id);
+  }
+
+  archived(): Promise<{ id: string }[]> {
+    return this.#staged.query('select id from staged where archived');
+  }
+
+  async #withIds<Result>(columns: string, ids: readonly string[]): Promise<Result[]> {
+    if (ids.length === 0) return [];
+    return this.#staged.query(`select ${columns} from staged where id in ${LISTED}`, [ids.join(',')]);
+  }
+
+  #select<Result>(columns: string, { from, to }: Period): Promise<Result[]> {
+    const excluded = this.#unsearchable().join(',');
+    const tests = ['not archived'];
+    if (from !== undefined) tests.push(`${this.#stamp} >= ${from}`);
+    if (to !== undefined) tests.push(`${this.#stamp} < ${to}`);
+    if (excluded) tests.push(`id not in ${LISTED}`);
+    return this.#staged.query(`select ${columns} from staged where ${tests.join(' and ')}`, excluded ? [excluded] : []);
+  }
+}
+
+/** The part of ascending ids that lies in a range. */
+export function idsIn(ids: BigInt64Array, { from, to }: IdRange = ALL_IDS): BigInt64Array {
+  return ids.subarray(rankOf(ids, from), rankOf(ids, to));
+}
+
+/** The staged ids that none of the records has. */
+export function unmet(ids: BigInt64Array, records: readonly CrmRecord[]): string[] {
+  if (ids.length === 0) return [];
+  const met = new Set(records.map(({ id }) => id));
+  return Array.from(ids, String).filter((id) => !met.has(id));
+}
+
+function rankOf(ids: BigInt64Array, id: bigint): number {
+  let [low, high] = [0, ids.length];
+  while (low < high) {
+    const middle = (low + high) >> 1;
+    if ((ids[middle] ?? id) < id) low = middle + 1;
+    else high = middle;
+  }
+  return low;
+}

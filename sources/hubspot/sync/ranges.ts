@@ -1,0 +1,94 @@
+import { ALL_IDS, type IdRange } from '../filters.ts';
+import type { Position } from './state.ts';
+
+export type Lane = 'list' | 'search';
+
+/** One request's hold on the start of a range. */
+export interface Claim extends IdRange {
+  readonly lane: Lane;
+}
+
+interface Range {
+  from: bigint;
+  to: bigint;
+  /** How many ids a record took up on its latest page. */
+  spacing?: number;
+  claim?: Claim;
+}
+
+/** When a range is worth splitting. All figures are numbers of records. */
+export interface Outlook {
+  readonly remaining: number;
+  /** The least and the most that a lane keeps when another takes the rest of its range. */
+  readonly share: { readonly least: number; readonly most: number };
+  /** The id after the last one known. */
+  readonly top: bigint;
+}
+
+/**
+ * The ids that a scan has still to read, shared out among its requests. Ids lie in clusters with vast gaps between
+ * them, so a range is split where its latest page suggests that a fair share of records ends, not at its middle.
+ */
+export class Ranges {
+  #ranges: Range[];
+
+  constructor(saved: Position['ranges'], spacing?: number) {
+    this.#ranges = saved?.map(([from, to]) => ({ from: BigInt(from), to: BigInt(to), spacing })) ?? [{ ...ALL_IDS }];
+  }
+
+  get isEmpty(): boolean {
+    return this.#ranges.length === 0;
+  }
+
+  toSaved(): NonNullable<Position['ranges']> {
+    return this.#ranges.map(({ from, to }) => [String(from), String(to)]);
+  }
+
+  /** Work below `limit` for a free lane: a range that nobody holds, or else the far part of the fullest. */
+  claim(lane: Lane, limit: bigint, outlook: Outlook): Claim | undefined {
+    const range =
+      this.#ranges.find(({ claim, from }) => !claim && from < limit) ??
+      this.#split(limit, outlook) ??
+      // Searches wait long for their budget, and the end of a scan should not wait with them.
+      (lane === 'list' ? this.#ranges.find(({ claim }) => claim?.lane === 'search') : undefined);
+    return range && (range.claim = { lane, from: range.from, to: min(range.to, limit) });
+  }
+
+  /**
+   * Takes note of a page that holds every record from the claim's start up to `end`, which may lie in a later range.
+   * Returns the parts of it that no other page has covered.
+   */
+  cover(claim: Claim, end: bigint, spacing: number | undefined): IdRange[] {
+    const covered: IdRange[] = [];
+    for (const range of this.#ranges) {
+      if (range.claim === claim) range.claim = undefined;
+      if (range.from < claim.from || range.from >= end) continue;
+      covered.push({ from: range.from, to: min(range.to, end) });
+      range.from = end;
+      range.spacing = spacing;
+    }
+    this.#ranges = this.#ranges.filter(({ from, to }) => from < to);
+    return covered;
+  }
+
+  #split(limit: bigint, { remaining, share, top }: Outlook): Range | undefined {
+    if (remaining < (this.#ranges.length + 1) * share.least) return undefined;
+    let fullest: { range: Range; records: number; at: bigint } | undefined;
+    for (const range of this.#ranges) {
+      if (!range.spacing) continue;
+      const records = Number(min(range.to, top) - range.from) / range.spacing;
+      const at = range.from + BigInt(Math.ceil(Math.min(records / 2, share.most) * range.spacing));
+      if (records >= 2 * share.least && at < limit && records > (fullest?.records ?? 0))
+        fullest = { range, records, at };
+    }
+    if (!fullest) return undefined;
+    const far = { from: fullest.at, to: fullest.range.to };
+    fullest.range.to = fullest.at;
+    this.#ranges.splice(this.#ranges.indexOf(fullest.range) + 1, 0, far);
+    return far;
+  }
+}
+
+function min(a: bigint, b: bigint): bigint {
+  return a < b ? a : b;
+}

@@ -1,0 +1,226 @@
+import { type CrmRecord, exactTotal, type Page } from '../endpoints.ts';
+import type { Fetcher } from '../fetcher.ts';
+import { ALL_IDS, type Filter, idFilter, type IdRange } from '../filters.ts';
+import { ID_PROPERTY } from '../object-types.ts';
+import { isRefusedForm } from '../refusals.ts';
+import { type Claim, type Lane, type Outlook, Ranges } from './ranges.ts';
+import type { Position } from './state.ts';
+
+export interface ScanPlan {
+  readonly fetcher: Fetcher;
+  readonly filters: readonly Filter[];
+  /** Does here what the filters do. Without it, only search can find the records. */
+  readonly accepts?: (record: CrmRecord) => boolean;
+  readonly concurrency: number;
+  readonly expect: (records: number) => void;
+  readonly warn: (code: string, message: string) => void;
+}
+
+export interface Scanned {
+  readonly records: readonly CrmRecord[];
+  /** The ranges of ids in which there is no other record to find. */
+  readonly covered: readonly IdRange[];
+  /** Where to go on from once these are staged. */
+  readonly position: Position;
+}
+
+/** What the search index says of the size of a scan. */
+interface Survey {
+  /** Undefined when the total is capped. */
+  readonly total?: number;
+  readonly top: bigint;
+  /** From here on only the list reads, because the newest records may not be indexed yet. */
+  readonly fence: bigint;
+}
+
+/** The list does not start where a cursor made from an id asks it to. */
+class CursorRefused extends Error {}
+
+const SEARCH_LANES = 3;
+/** Each split wastes part of a page. Search gains little from more lanes, so it splits only into long ranges. */
+const LEAST_SHARE = { both: 300, search: 3200 };
+const MOST_SHARE = 6400;
+
+/** Reads every record that a plan names, once and in no order, as fast as both of HubSpot's budgets allow. */
+export async function* scan(plan: ScanPlan, position: Position = {}): AsyncGenerator<Scanned> {
+  const stop = new AbortController();
+  try {
+    yield* new Scan(plan, stop.signal).from(position);
+  } finally {
+    stop.abort();
+  }
+}
+
+class Scan {
+  readonly #plan: ScanPlan;
+  readonly #signal: AbortSignal;
+  #read = 0;
+  #hasWarned = false;
+
+  constructor(plan: ScanPlan, signal: AbortSignal) {
+    this.#plan = plan;
+    this.#signal = signal;
+  }
+
+  async *from(position: Position): AsyncGenerator<Scanned> {
+    try {
+      if (position.by === 'search' || !this.#plan.accepts) yield* this.#inRanges(position.ranges);
+      else if (position.by === 'both') yield* this.#inRanges(position.ranges, await this.#survey());
+      else yield* this.#chain(position, this.#plan.concurrency > 1);
+    } catch (error) {
+      if (!(error instanceof CursorRefused)) throw error;
+      this.#warnOfCursors();
+      yield* this.#chain({ by: 'chain' }, false);
+    }
+  }
+
+  /** Follows the list's own cursor, which always works, until it is known that ranges would too. */
+  async *#chain(start: Position, mayLeave: boolean): AsyncGenerator<Scanned> {
+    let from = BigInt(start.ranges?.[0]?.[0] ?? 0);
+    let next = this.#list(start.after);
+    let asked: Promise<unknown> | undefined;
+    let survey: Survey | undefined;
+    for (let isFirst = true; ; isFirst = false) {
+      const page = await next;
+      const { after, lastId } = page;
+      const records = this.#accepted(page);
+      const to = after === undefined ? ALL_IDS.to : lastId !== undefined && lastId >= from ? lastId + 1n : from;
+      const ranges = after === undefined ? [] : [[String(to), String(ALL_IDS.to)] as const];
+      // When the filters turn down most records, listing them all costs more than searching for the rest.
+      const isSparse = isFirst && !start.by && records.length < page.records.length / 2;
+      const by = isSparse ? 'search' : survey ? 'both' : 'chain';
+      if (after !== undefined && by === 'chain') {
+        next = this.#list(after);
+        if (mayLeave) asked ??= this.#surveyIfIdsWork(page).then((result) => (survey = result));
+      }
+      yield { records, covered: [{ from, to }], position: { by, ranges, ...(by === 'chain' && { after }) } };
+      if (after === undefined) return;
+      if (by !== 'chain') return yield* this.#inRanges(ranges, survey, spacingOf(page));
+      from = to;
+    }
+  }
+
+  /** Without a survey, by search alone. */
+  async *#inRanges(saved: Position['ranges'], survey?: Survey, spacing?: number): AsyncGenerator<Scanned> {
+    const { concurrency } = this.#plan;
+    const by = survey ? 'both' : 'search';
+    const searches = Math.min(SEARCH_LANES, survey ? Math.floor(concurrency / 4) : concurrency);
+    const lanes = { search: searches, list: survey ? concurrency - searches : 0 };
+    const limits = { search: survey?.fence ?? ALL_IDS.to, list: ALL_IDS.to };
+    const ranges = new Ranges(saved, spacing);
+    const requests = new Map<Claim, Promise<[Claim, Page]>>();
+    let total = survey ? survey.total : 0;
+
+    const launch = (): void => {
+      const remaining = total === undefined ? Infinity : total - this.#read;
+      const most = Math.min(Math.max(remaining / (lanes.list + lanes.search), LEAST_SHARE[by]), MOST_SHARE);
+      const outlook: Outlook = { remaining, share: { least: LEAST_SHARE[by], most }, top: survey?.top ?? ALL_IDS.to };
+      for (const lane of ['search', 'list'] satisfies Lane[]) {
+        for (let busy = [...requests.keys()].filter((it) => it.lane === lane).length; busy < lanes[lane]; busy++) {
+          const claim = ranges.claim(lane, limits[lane], outlook);
+          if (!claim) break;
+          requests.set(claim, quietly(this.#fetch(claim).then((page) => [claim, page])));
+        }
+      }
+    };
+
+    launch();
+    for (let isFirst = true; !ranges.isEmpty; isFirst = false) {
+      const [claim, page] = await Promise.race(requests.values());
+      requests.delete(claim);
+      if (isFirst && !survey) {
+        total = exactTotal(page);
+        if (total !== undefined) this.#plan.expect(total);
+      }
+      const covered = ranges.cover(claim, endOf(claim, page), spacingOf(page));
+      const records = this.#accepted(page, covered, claim.lane);
+      const position: Position = { by, ranges: ranges.toSaved() };
+      launch();
+      yield { records, covered, position };
+    }
+  }
+
+  async #fetch(claim: Claim): Promise<Page> {
+    const { fetcher, filters } = this.#plan;
+    if (claim.lane === 'search')
+      return fetcher.search({ filters: [...filters, ...idFilter(claim)], signal: this.#signal });
+    const page = await this.#list(String(claim.from));
+    if (!runsFrom(claim.from, page)) throw new CursorRefused();
+    return page;
+  }
+
+  #list(after: string | undefined): Promise<Page> {
+    const page = this.#plan.fetcher.list({ after, signal: this.#signal }).catch((error: unknown) => {
+      const isAboutCursor = after !== undefined && isRefusedForm(error) && !error.reply.url.pathname.endsWith('/read');
+      throw isAboutCursor && !this.#hasWarned ? new CursorRefused() : error;
+    });
+    return quietly(page);
+  }
+
+  #accepted({ records }: Page, within?: readonly IdRange[], lane: Lane = 'list'): readonly CrmRecord[] {
+    const { accepts } = this.#plan;
+    const isWithin = (id: bigint): boolean => within?.some(({ from, to }) => id >= from && id < to) ?? true;
+    const accepted = records.filter((it) => isWithin(BigInt(it.id)) && (lane === 'search' || accepts?.(it)));
+    this.#read += accepted.length;
+    return accepted;
+  }
+
+  /** HubSpot does not promise that any id works as a cursor, so one from the middle of a known page is tried. */
+  async #surveyIfIdsWork(page: Page): Promise<Survey | undefined> {
+    const [before, expected] = page.records.slice(page.records.length >> 1);
+    if (!before || !expected) return undefined;
+    const request = { after: String(BigInt(before.id) + 1n), limit: 1, signal: this.#signal };
+    const [trial, survey] = await Promise.allSettled([
+      this.#plan.fetcher.endpoints.list([ID_PROPERTY], request),
+      this.#survey(),
+    ]);
+    // The chain reads on whatever went wrong here, and meets any fault that lasts.
+    if (trial.status === 'rejected' && !isRefusedForm(trial.reason)) return undefined;
+    if (trial.status === 'rejected' || trial.value.records[0]?.id !== expected.id || !runsFrom(0n, page)) {
+      if (!this.#signal.aborted) this.#warnOfCursors();
+      return undefined;
+    }
+    return survey.status === 'fulfilled' ? survey.value : undefined;
+  }
+
+  async #survey(): Promise<Survey> {
+    const { fetcher, filters, expect } = this.#plan;
+    const page = await fetcher.endpoints.search([ID_PROPERTY], { filters, descending: true, signal: this.#signal });
+    const total = exactTotal(page);
+    if (total !== undefined) expect(total);
+    return { total, top: BigInt(page.records[0]?.id ?? 0) + 1n, fence: page.lastId ?? 0n };
+  }
+
+  #warnOfCursors(): void {
+    this.#hasWarned = true;
+    const { name } = this.#plan.fetcher.endpoints.type;
+    this.#plan.warn('serial_list', `HubSpot does not list ${name} from a given id, so they are read a page at a time.`);
+  }
+}
+
+/** The id before which a page has left nothing out. */
+function endOf(claim: Claim, { after, lastId }: Page): bigint {
+  if (after === undefined) return claim.lane === 'list' ? ALL_IDS.to : claim.to;
+  if (lastId !== undefined && lastId >= claim.from) return lastId + 1n;
+  if (claim.lane === 'list' && /^\d+$/.test(after) && BigInt(after) > claim.from) return BigInt(after);
+  throw new CursorRefused();
+}
+
+function runsFrom(from: bigint, { records }: Page): boolean {
+  let least = from;
+  return records.every(({ id }) => BigInt(id) >= least && (least = BigInt(id) + 1n));
+}
+
+/** The usual distance between ids at the end of a page. Its widest steps are left out, as gaps between clusters. */
+function spacingOf({ records }: Page): number | undefined {
+  const ids = records.slice(-51).map(({ id }) => Number(id));
+  const steps = ids.slice(1).map((id, index) => id - (ids[index] ?? id));
+  const usual = steps.sort((a, b) => a - b).slice(0, -1);
+  return usual.length > 0 ? usual.reduce((sum, step) => sum + step) / usual.length : undefined;
+}
+
+/** A request that is in flight when the scan ends may fail with nobody waiting for it. */
+function quietly<Result>(promise: Promise<Result>): Promise<Result> {
+  promise.catch(() => undefined);
+  return promise;
+}
