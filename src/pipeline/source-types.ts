@@ -3,7 +3,9 @@ import { UsageError } from '../sdk/errors.ts';
 import type { SourceDefinition } from '../sdk/source.ts';
 import { didYouMean } from '../sdk/suggest.ts';
 
-const BUILT_IN = new Map<string, () => Promise<{ default: SourceDefinition }>>([]);
+const BUILT_IN = new Map<string, () => Promise<{ default: SourceDefinition }>>([
+  ['hubspot', () => import('../../sources/hubspot/index.ts')],
+]);
 
 /** The definition that a source's `type` names: a built-in one, or the default export of a file of the project. */
 export async function loadDefinition(project: Project, { name, type }: SourceConfig): Promise<SourceDefinition> {

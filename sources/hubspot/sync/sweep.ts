@@ -84,8 +84,8 @@ class Backfill {
 
   *stage(records: readonly CrmRecord[]): Generator<{ rows: Row[]; only: readonly string[] }> {
     const rows = records.map((record) => {
-      const properties = Object.fromEntries(this.#names.map((name) => [name, record.properties[name] ?? null]));
-      return { ...this.#toRow({ ...record, properties: { ...properties } }), properties };
+      const properties = Object.fromEntries(this.#names.map((name) => [name, record.properties[name]]));
+      return this.#toRow({ ...record, properties });
     });
     if (rows.length > 0) yield { rows, only: this.#columns };
   }

@@ -39,7 +39,7 @@ async function* adopt(run: Run, scope: string, wanted: Typed): Steps {
     if (!Object.hasOwn(state.filled, name)) continue;
     context.warn('property_removed', `HubSpot no longer defines ${name}. It will be NULL in rows that are read again.`);
   }
-  if (state.keepsDeleted && !keepsDeleted) yield { deletes: await run.ledger.archived() };
+  if (!keepsDeleted && state.keepsDeleted !== false) yield { deletes: await run.ledger.archived() };
   const sweep = state.sweep?.scope === scope && !context.full ? state.sweep : undefined;
   yield run.save({
     keepsDeleted,
