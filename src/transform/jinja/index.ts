@@ -1,6 +1,6 @@
 // The template engine: Jinja2's meaning on Nunjucks's parser. A template either renders as Jinja2 would render it, or
 // fails with an MflowError that names the file and line. See docs/templates.md.
-export type { Macro } from './compile/macros.ts';
+export type { Macro } from './run/macros.ts';
 export { TemplateFault } from './fault.ts';
 export { type HostBody, type HostCall, hostFunction, HostObject, WholeFloat } from './host.ts';
 export { MacroLibrary, type MacroPackage } from './macro-library.ts';

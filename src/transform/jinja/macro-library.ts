@@ -1,6 +1,6 @@
 import { MflowError, type Place } from '../../sdk/errors.ts';
-import { compileMacro, type Macro } from './compile/macros.ts';
 import type { TemplateObject } from './python/values.ts';
+import { defineMacro, type Macro } from './run/macros.ts';
 import { parseFile } from './template.ts';
 
 /** Macros that come with mflow. Each is compiled when first used. */
@@ -28,17 +28,15 @@ export class MacroLibrary {
 
   /** Adds a file's `{% macro %}` blocks, and its `{% test x %}` blocks as `test_x`. As in dbt, the rest is ignored. */
   addFile(source: string, file: string): void {
-    const defined = parseFile(source, { file, line: 1 }, (statements) =>
-      statements.flatMap((node) => (node.typename === 'Macro' ? [{ node, macro: compileMacro(node, file)() }] : [])),
-    );
-    for (const { node, macro } of defined) {
+    for (const node of parseFile(source, { file, line: 1 })) {
+      if (node.typename !== 'Macro') continue;
       const place = { file, line: node.lineno };
       const first = this.#own.get(node.name)?.place;
       if (first) {
         const message = `The macro ${node.name} is already defined at ${first.file}:${first.line}.`;
         throw new MflowError('duplicate_macro', message, { place, hint: 'Rename or remove one of the two.' });
       }
-      this.#own.set(node.name, { macro, place });
+      this.#own.set(node.name, { macro: defineMacro(node, file), place });
     }
   }
 
@@ -92,10 +90,8 @@ export class MacroLibrary {
     const definition = Object.hasOwn(home.macros, name) ? home.macros[name] : undefined;
     if (definition && !this.#compiled.has(key)) {
       const source = `{% macro ${name}${definition[0]} -%}${definition[1]}{%- endmacro %}`;
-      parseFile(source, { file: key, line: 1 }, (statements) => {
-        for (const node of statements)
-          if (node.typename === 'Macro') this.#compiled.set(key, compileMacro(node, undefined)());
-      });
+      const [node] = parseFile(source, { file: key, line: 1 });
+      if (node?.typename === 'Macro') this.#compiled.set(key, defineMacro(node, undefined));
     }
     return this.#compiled.get(key);
   }

@@ -20,7 +20,7 @@ interface Frame {
 export class Render {
   /** The line being run, in the file of the innermost macro. */
   line: number;
-  #file: string | undefined;
+  file: string | undefined;
   #steps = 0;
   readonly #start: Required<Place>;
   readonly #callers: Frame[] = [];
@@ -30,7 +30,7 @@ export class Render {
 
   constructor(start: Required<Place>, context: Context, macros: MacroLibrary | undefined) {
     this.#start = start;
-    this.#file = start.file;
+    this.file = start.file;
     this.line = start.line;
     this.#context = context;
     this.#macros = macros;
@@ -38,8 +38,8 @@ export class Render {
 
   /** The innermost line in one of the user's files. */
   get place(): Required<Place> {
-    const frames = [...this.#callers, { file: this.#file, line: this.line }];
-    return frames.findLast((frame): frame is Required<Place> => frame.file !== undefined) ?? this.#start;
+    if (this.file !== undefined) return { file: this.file, line: this.line };
+    return this.#callers.findLast((frame): frame is Required<Place> => frame.file !== undefined) ?? this.#start;
   }
 
   /** The line of the template being rendered, however deep in macros the work now is. */
@@ -70,10 +70,10 @@ export class Render {
   /** Runs a macro's body. After a failure the place is left as it was, for the report. */
   enter(file: string | undefined, line: number, catchesReturn: boolean, body: () => Value): Value {
     this.step();
-    const caller = { file: this.#file, line: this.line };
+    const caller = { file: this.file, line: this.line };
     checkLimit('calls', this.#callers.length + 1);
     const depth = this.#callers.push(caller);
-    this.#file = file;
+    this.file = file;
     this.line = line;
     let result: Value;
     try {
@@ -83,7 +83,7 @@ export class Render {
       result = thrown.value;
     }
     this.#callers.length = depth - 1;
-    this.#file = caller.file;
+    this.file = caller.file;
     this.line = caller.line;
     return result;
   }

@@ -1,8 +1,8 @@
 import type { Place } from '../../sdk/errors.ts';
-import { compileExpression } from './compile/expressions.ts';
-import type { Macro } from './compile/macros.ts';
-import { compileStatement } from './compile/statements.ts';
-import { fail } from './fault.ts';
+import { evaluate } from './run/expressions.ts';
+import type { Macro } from './run/macros.ts';
+import { execute } from './run/statements.ts';
+import { TemplateFault } from './fault.ts';
 import { fromJs, toJs } from './host.ts';
 import type { MacroLibrary } from './macro-library.ts';
 import { MappedOutput, type Rendered } from './output.ts';
@@ -28,17 +28,16 @@ function withLine({ file, line = 1 }: Place): Required<Place> {
   return { file, line };
 }
 
-/** Parses, and compiles with `compile`, giving any mistake its place. */
-export function parseFile<T>(source: string, start: Required<Place>, compile: (statements: Statement[]) => T): T {
+export function parseFile(source: string, start: Required<Place>): Statement[] {
   try {
-    return compile(parse(source, start.line));
+    return parse(source, start.line);
   } catch (thrown) {
     throw located(thrown, 'template_syntax', start);
   }
 }
 
 function templateOf(children: readonly Statement[], start: Required<Place>): Template {
-  const execute = compileStatement({ typename: 'NodeList', lineno: start.line, children }, start.file);
+  const body: Statement = { typename: 'NodeList', lineno: start.line, children };
   return {
     blocks: children
       .filter((node) => node.typename === 'Named')
@@ -50,7 +49,7 @@ function templateOf(children: readonly Statement[], start: Required<Place>): Tem
       })),
     render(context, macros) {
       const output = new MappedOutput();
-      new Render(start, context, macros).run((scope) => execute(scope, output));
+      new Render(start, context, macros).run((scope) => execute(body, scope, output));
       return output;
     },
   };
@@ -58,17 +57,18 @@ function templateOf(children: readonly Statement[], start: Required<Place>): Tem
 
 /** `line` is where the source starts in its file, for a template inside YAML. */
 export function compileTemplate(source: string, file: string, line = 1): Template {
-  return parseFile(source, { file, line }, (statements) => templateOf(statements, { file, line }));
+  return templateOf(parseFile(source, { file, line }), { file, line });
 }
 
 /** The value of one expression, such as `ref('deals')`, as plain data. */
 export function evaluateExpression(source: string, place: Place, context: Context, macros?: MacroLibrary): unknown {
-  const evaluate = parseFile(`{{ ${source} }}`, withLine(place), ([node, extra]) => {
-    const expression = node?.typename === 'Output' && !extra ? node.children[0] : undefined;
-    if (!expression || expression.typename === 'TemplateData') fail('Expected one expression, without {{ }}.');
-    return compileExpression(expression, place.file);
-  });
-  return new Render(withLine(place), context, macros).run((scope) => toJs(evaluate(scope)));
+  const start = withLine(place);
+  const [node, extra] = parseFile(`{{ ${source} }}`, start);
+  const expression = node?.typename === 'Output' && !extra ? node.children[0] : undefined;
+  if (!expression || expression.typename === 'TemplateData') {
+    throw located(new TemplateFault('Expected one expression, without {{ }}.'), 'template_syntax', start);
+  }
+  return new Render(start, context, macros).run((scope) => toJs(evaluate(expression, scope)));
 }
 
 /** Calls a macro with named arguments, as if from `place`. Gives its text, or what it passed to `return()`. */

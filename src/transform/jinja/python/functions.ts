@@ -16,13 +16,15 @@ export class Signature {
   readonly #required: number;
 
   constructor(owner: string, parameters: readonly string[]) {
-    const named = parameters.filter((parameter) => !parameter.startsWith('*'));
+    const named = parameters.filter((parameter) => parameter[0] !== '*');
     this.#owner = owner;
     this.#required = named.filter((parameter) => !parameter.endsWith('?')).length;
-    this.slots = parameters.map((parameter) => parameter.replace(/[*?]/g, ''));
+    this.slots = parameters.map((parameter) =>
+      parameter.slice(parameter.lastIndexOf('*') + 1, parameter.endsWith('?') ? -1 : undefined),
+    );
     this.#names = this.slots.slice(0, named.length);
-    this.#rest = parameters.some((parameter) => /^\*\w/.test(parameter));
-    this.#options = parameters.some((parameter) => parameter.startsWith('**'));
+    this.#options = parameters.at(-1)?.startsWith('**') ?? false;
+    this.#rest = parameters.length > named.length + Number(this.#options);
   }
 
   /** One slot per name (undefined if not given), then a list for `*rest` and a dict for `**options`, if declared. */

@@ -46,6 +46,11 @@ export class ExpressionParser extends nunjucks.Parser<Expression, Statement> {
     return found;
   }
 
+  #acceptAny<Text extends string>(texts: readonly Text[]): Text | undefined {
+    const text = this.peek().value as Text;
+    return texts.includes(text) && this.accept(text) ? text : undefined;
+  }
+
   protected at(text: string): boolean {
     const { type, value } = this.peek();
     return value === text && type !== 'string';
@@ -113,7 +118,7 @@ export class ExpressionParser extends nunjucks.Parser<Expression, Statement> {
     for (;;) {
       const negated = this.accept('not');
       if (negated) this.require('in');
-      const operator = negated ? 'not in' : COMPARISONS.find((text) => this.accept(text));
+      const operator = negated ? 'not in' : this.#acceptAny(COMPARISONS);
       if (!operator) return rest.length ? { typename: 'Compare', lineno: first.lineno, first, rest } : first;
       rest.push([operator, this.#parseArithmetic(0)]);
     }
@@ -125,7 +130,7 @@ export class ExpressionParser extends nunjucks.Parser<Expression, Statement> {
     let left = this.#parseArithmetic(level + 1);
     for (;;) {
       const { lineno } = this.peek();
-      const operator = operators.find((text) => this.accept(text));
+      const operator = this.#acceptAny(operators);
       if (!operator) return left;
       left = { typename: 'Arithmetic', lineno, operator, left, right: this.#parseArithmetic(level + 1) };
     }
@@ -219,7 +224,7 @@ export class ExpressionParser extends nunjucks.Parser<Expression, Statement> {
     this.require('(');
     let named = false;
     return this.parseList(')', (): Argument => {
-      const star = ['*', '**'].find((text) => this.accept(text));
+      const star = this.#acceptAny(['*', '**']);
       const value = this.parseInlineIf();
       const name = star ?? (value.typename === 'Symbol' && this.accept('=') ? value.value : undefined);
       if (name === undefined && named) this.fail('A positional argument cannot follow a named one.');

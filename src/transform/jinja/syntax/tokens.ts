@@ -82,18 +82,18 @@ export class Tokens implements TokenSource {
     const close = mark === '{{' ? '}}' : '%}';
     if (!char) throw new TemplateFault(`This ${mark} is never closed.`, `End it with ${close}.`, openedAt);
 
-    const end = this.#brackets === 0 && this.#match(TAG_END[mark]);
+    const end = this.#brackets === 0 && this.#lengthOf(TAG_END[mark]);
     if (end) {
       const token = this.#take(mark === '{{' ? 'variable-end' : 'block-end', close, this.#index);
-      this.#advance(this.#index + end[0].length, char === '-');
+      this.#advance(this.#index + end, char === '-');
       this.#tag = undefined;
       return token;
     }
     if (char === '"' || char === "'") return this.#readString(char);
     if (PUNCTUATION.includes(char)) return this.#readPunctuation(char);
     for (const [type, pattern] of WORDS) {
-      const word = this.#match(pattern)?.[0];
-      if (word) return this.#take(type, word, this.#index + word.length);
+      const wordEnd = this.#index + this.#lengthOf(pattern);
+      if (wordEnd > this.#index) return this.#take(type, this.#source.slice(this.#index, wordEnd), wordEnd);
     }
     return this.#fail(
       `Unexpected character ${char} inside ${mark} ${close}.`,
@@ -137,6 +137,11 @@ export class Tokens implements TokenSource {
     return pattern.exec(this.#source);
   }
 
+  #lengthOf(sticky: RegExp): number {
+    sticky.lastIndex = this.#index;
+    return sticky.test(this.#source) ? sticky.lastIndex - this.#index : 0;
+  }
+
   #takeText(end: number, trimEnd: boolean): Token {
     const text = this.#source.slice(this.#index, end);
     return this.#take('data', trimEnd ? text.trimEnd() : text, end);
@@ -150,7 +155,7 @@ export class Tokens implements TokenSource {
 
   #advance(end: number, alsoSpace: boolean): void {
     this.#index = end;
-    if (alsoSpace) this.#index += this.#match(SPACE)?.[0].length ?? 0;
+    if (alsoSpace) this.#index += this.#lengthOf(SPACE);
     while (this.#nextNewline >= 0 && this.#nextNewline < this.#index) {
       this.#line++;
       this.#nextNewline = this.#source.indexOf('\n', this.#nextNewline + 1);

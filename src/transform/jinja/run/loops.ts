@@ -6,8 +6,8 @@ import { filtered, iterate, lengthOf } from '../python/sequences.ts';
 import { isObject, type TemplateObject, truthy, type Value } from '../python/values.ts';
 import type { Scope } from '../render.ts';
 import type { ForNode } from '../syntax/nodes.ts';
-import { compileExpression, type Evaluate } from './expressions.ts';
-import { assign, compileStatement, type Execute } from './statements.ts';
+import { evaluate } from './expressions.ts';
+import { assign, execute } from './statements.ts';
 
 const ATTRIBUTES = new Map<string, (loop: Loop) => Value | undefined>([
   ['index', (loop) => BigInt(loop.index + 1)],
@@ -75,39 +75,35 @@ class Loop implements TemplateObject {
   }
 }
 
-export function compileLoop(node: ForNode, items: Evaluate, file: string | undefined): Execute {
-  const cond = node.cond && compileExpression(node.cond, file);
-  const body = compileStatement(node.body, file);
-  const otherwise = node.else_ && compileStatement(node.else_, file);
-
-  const run = (source: Value, scope: Scope, output: Output, depth: number): void => {
-    const turn = (item: Value): Scope => {
-      const inner = scope.inner();
-      scope.render.line = node.lineno;
-      scope.render.step();
-      assign(inner, node.target, item);
-      return inner;
-    };
-    const kept = cond ? filtered(iterate(source), (item) => truthy(cond(turn(item)))) : iterate(source);
-    const loop = new Loop(kept, cond || (isObject(source) && source.stream) ? undefined : source, depth);
-    if (node.recursive) {
-      loop.invoke = ([children = null], _, render) =>
-        render.enter(file, node.lineno, false, () => {
-          const nested = new Output();
-          run(children, scope, nested, depth + 1);
-          return nested.text;
-        });
-    }
-    // As in Jinja, `else` runs unless some turn reached the end of the body.
-    let completed = false;
-    for (let item; (item = loop.itemAt(++loop.index)) !== undefined;) {
-      const inner = turn(item);
-      inner.set('loop', loop);
-      const jump = body(inner, output);
-      if (jump === 'break') break;
-      completed ||= !jump;
-    }
-    if (!completed) otherwise?.(scope.inner(), output);
+export function runLoop(node: ForNode, source: Value, scope: Scope, output: Output, depth = 0): void {
+  const { cond } = node;
+  const { render } = scope;
+  const turn = (item: Value): Scope => {
+    const inner = scope.inner();
+    render.line = node.lineno;
+    render.step();
+    assign(inner, node.target, item);
+    return inner;
   };
-  return (scope, output) => run(items(scope), scope, output, 0);
+  const kept = cond ? filtered(iterate(source), (item) => truthy(evaluate(cond, turn(item)))) : iterate(source);
+  const loop = new Loop(kept, cond || (isObject(source) && source.stream) ? undefined : source, depth);
+  if (node.recursive) {
+    const { file } = render;
+    loop.invoke = ([children = null]) =>
+      render.enter(file, node.lineno, false, () => {
+        const nested = new Output();
+        runLoop(node, children, scope, nested, depth + 1);
+        return nested.text;
+      });
+  }
+  // As in Jinja, `else` runs unless some turn reached the end of the body.
+  let completed = false;
+  for (let item; (item = loop.itemAt(++loop.index)) !== undefined;) {
+    const inner = turn(item);
+    inner.set('loop', loop);
+    const jump = execute(node.body, inner, output);
+    if (jump === 'break') break;
+    completed ||= !jump;
+  }
+  if (!completed && node.else_) execute(node.else_, scope.inner(), output);
 }

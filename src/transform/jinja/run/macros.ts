@@ -4,19 +4,18 @@ import { Signature } from '../python/functions.ts';
 import { type Callable, type Keywords, Tuple, Undefined, type Value } from '../python/values.ts';
 import { type Render, Scope } from '../render.ts';
 import type { MacroNode } from '../syntax/nodes.ts';
-import { compileExpression } from './expressions.ts';
-import { capture, compileStatement } from './statements.ts';
+import { evaluate } from './expressions.ts';
+import { capture } from './statements.ts';
 
 /** A macro is a host object too, so the host can hand one back to a template, as `adapter.dispatch` does. */
 export type Macro = HostObject & Callable;
 
 /**
- * Gives a function that defines the macro in a scope. Without a scope, as in a macro file, its body sees only the
- * context of whichever template calls it.
+ * `file` is where the macro's lines are. Without a `home` scope, as in a macro file, its body sees only the context of
+ * whichever template calls it.
  */
-export function compileMacro(node: MacroNode, file: string | undefined): (home?: Scope) => Macro {
+export function defineMacro(node: MacroNode, file: string | undefined, home?: Scope): Macro {
   const { name, reads } = node;
-  const fallbacks = node.parameters.map(({ fallback }) => fallback && compileExpression(fallback, file));
   const names = node.parameters.map((parameter) => parameter.name);
   const implicit = (special: string): boolean => reads.has(special) && !names.includes(special);
   const takesCaller = implicit('caller');
@@ -24,12 +23,11 @@ export function compileMacro(node: MacroNode, file: string | undefined): (home?:
     ...names.map((parameter) => `${parameter}?`),
     ...['*varargs', '**kwargs'].filter((special) => implicit(special.replaceAll('*', ''))),
   ]);
-  const body = compileStatement(node.body, file);
 
   const absent = (parameter: string): Undefined =>
     new Undefined(() => fail(`${name}() was called without ${parameter === 'caller' ? '{% call %}' : parameter}.`));
 
-  const call = (home: Scope | undefined, args: readonly Value[], keywords: Keywords, render: Render): Value => {
+  const invoke = (args: readonly Value[], keywords: Keywords, render: Render): Value => {
     const slots = signature.bind(
       args,
       takesCaller ? new Map([...keywords].filter(([key]) => key !== 'caller')) : keywords,
@@ -43,16 +41,12 @@ export function compileMacro(node: MacroNode, file: string | undefined): (home?:
     });
     // A return() in the body of a {% call %} ends the nearest real macro.
     return render.enter(file, node.lineno, name !== 'caller', () => {
-      names.forEach((parameter, i) => {
-        const fallback = fallbacks[i];
-        if (fallback && slots[i] === undefined) scope.set(parameter, fallback(scope));
+      node.parameters.forEach(({ name: parameter, fallback }, i) => {
+        if (fallback && slots[i] === undefined) scope.set(parameter, evaluate(fallback, scope));
       });
-      return capture(body, scope);
+      return capture(node.body, scope);
     });
   };
 
-  return (home) =>
-    Object.assign(new HostObject('macro', { attributes: { name, arguments: names } }), {
-      invoke: (args: readonly Value[], keywords: Keywords, render: Render) => call(home, args, keywords, render),
-    });
+  return Object.assign(new HostObject('macro', { attributes: { name, arguments: names } }), { invoke });
 }
