@@ -112,7 +112,7 @@ const CASES = [
   [`select columns('^(em|ph)') as "x_\\1" from s.c`, 'x_em<c.email x_ph<c.phone'],
   [`select max(columns(['name', 'id'])) from s.c`, 'id<c.id name<c.name'],
   [`select columns(lambda n: n like '%am%') from s.c`, 'name<c.name'],
-  [`select * like 'em%' from s.c`, 'email<c.email'],
+  [`select * like 'em%', 1 as one from s.c`, 'email<c.email one<'],
   [`select coalesce(*columns('email|name')) as x from s.c`, 'x<c.email+c.name'],
   [`select id, stage from s.d union all select email, name from s.c`, 'id<c.email+d.id stage<c.name+d.stage'],
   [

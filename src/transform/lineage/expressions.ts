@@ -50,7 +50,9 @@ export function traceExpression(node: Expression, scope: Scope, star?: Trace): T
 
 function traceName(path: readonly string[], scope: Scope): Trace {
   // A parameter's values come from the list beside the lambda, which is traced as well.
-  if (scope.parameters.some((parameter) => sameName(parameter, path[0]))) return CONSTANT;
+  if (scope.parameters.some((parameter) => sameName(parameter, path[0]))) {
+    return (path.length > 1 ? resolve(scope, path) : undefined) ?? CONSTANT;
+  }
   const name = path.join('.');
   return (
     resolve(scope, path) ?? (CLOCK.has(name.toLowerCase()) ? CONSTANT : unknown(`the column ${name} was not found`))

@@ -1,4 +1,5 @@
 // Column lineage from DuckDB's own parser, and the masks that follow from it. See docs/lineage.md.
 export { builtLineage, builtPrivacy } from './built.ts';
 export { Lineage, type Origin } from './lineage.ts';
-export type { Source, Trace, Use } from './trace.ts';
+export { type ColumnLineage, type Delivery, type LineageReport, reportOn } from './report.ts';
+export type { ColumnName, Source } from './trace.ts';

@@ -5,9 +5,9 @@ import type { Connection } from '../../staging/database.ts';
 import { LOAD_COLUMNS } from '../../staging/streams.ts';
 import { quoteRelation, type Relation, relationKey, relationOf } from '../sql/relation.ts';
 import { traceStatement } from './queries.ts';
-import { alignTo, openShape, type Shape } from './shape.ts';
+import { alignTo, asTable, named, openShape, type Shape, wholeRow } from './shape.ts';
 import { parseQuery, tablesOf } from './syntax.ts';
-import { CONSTANT, keepsValue, type Source, sourceKey, through, type Trace } from './trace.ts';
+import { type ColumnName, CONSTANT, copyOf, keepsValue, type Source, sourceKey, through, type Trace } from './trace.ts';
 
 /** What stands behind a relation that SQL reads. */
 export type Origin =
@@ -21,11 +21,15 @@ export type Origin =
       readonly columns?: readonly { readonly name: string; readonly type: string }[] | undefined;
     };
 
-/** A relation's columns by name. One that is loaded has a privacy class; one that is computed has a trace. */
-export type ColumnMap = ReadonlyMap<string, { readonly trace?: Trace; readonly privacy?: Privacy }>;
+/** A trace whose sources are columns of streams and seeds. */
+export interface Ancestry extends Trace {
+  /** The columns of models on the way, nearest first. */
+  readonly via: readonly Source[];
+}
 
 interface Known {
   readonly origin: Origin;
+  /** A column that is loaded has a privacy class; one that is computed has a trace. */
   readonly columns: Map<string, { readonly trace?: Trace; readonly privacy?: Privacy }>;
   /** How SQL that reads it sees it. */
   shape: Shape;
@@ -48,9 +52,9 @@ export class Lineage {
     this.#originOf = originOf;
   }
 
-  /** A relation's columns, each with the columns that feed it directly. */
-  async columnsOf(relation: Relation): Promise<ColumnMap> {
-    return (await this.#inTurn(() => this.#load(relation)))?.columns ?? new Map();
+  /** Loads a relation and all that is upstream of it, and gives the names of its columns. */
+  async columnsOf(relation: Relation): Promise<string[]> {
+    return [...((await this.#inTurn(() => this.#load(relation)))?.columns.keys() ?? [])];
   }
 
   /** The columns that feed each of a query's columns directly. `names` are all of them, in order. */
@@ -59,8 +63,9 @@ export class Lineage {
   }
 
   /** Follows a trace through every model, back to columns of streams and seeds. */
-  roots(start: Trace): Trace {
+  roots(start: Trace): Ancestry {
     const [reached, roots, unknown] = [new Map<string, Source>(), new Map<string, Source>(), new Set<string>()];
+    const via: Source[] = [];
     const reach = (trace: Trace): void => {
       for (const reason of trace.unknown) unknown.add(reason);
       for (const source of trace.sources) reached.set(sourceKey(source), source);
@@ -68,11 +73,21 @@ export class Lineage {
     reach(start);
     // The map grows while it is walked. It ends even when an incremental model reads itself.
     for (const source of reached.values()) {
-      const trace = this.#byName.get(source.relation)?.columns.get(source.column)?.trace;
-      if (trace) reach(through(trace, source.use, source.field));
-      else roots.set(sourceKey(this.asProperty(source)), this.asProperty(source));
+      const trace = this.traceOf(source);
+      if (trace) {
+        via.push(source);
+        reach(through(trace, source.use, source.field));
+      } else {
+        const root = this.asProperty(source);
+        roots.set(sourceKey(root), root);
+      }
     }
-    return { sources: [...roots.values()], unknown: [...unknown] };
+    return { sources: [...roots.values()], via, unknown: [...unknown] };
+  }
+
+  /** The direct sources of a column of a loaded model. A stream's or a seed's column has none. */
+  traceOf({ relation, column }: ColumnName): Trace | undefined {
+    return this.#byName.get(relation)?.columns.get(column)?.trace;
   }
 
   /** A key of a stream's JSON column, as the typed column that holds the same value. */
@@ -144,37 +159,40 @@ export class Lineage {
     if (!origin || !known) return undefined;
     this.#byName.set(origin.name, known);
 
+    await this.#readColumns(relation, known);
+    return known;
+  }
+
+  async #readColumns(relation: Relation, known: Known): Promise<void> {
+    const { origin, columns } = known;
     const publish = (names: readonly string[]): Shape => ({
-      columns: names.map((name) => ({
-        name,
-        trace: { sources: [{ relation: origin.name, column: name, use: 'copy' }], unknown: [] },
-      })),
+      columns: names.map((name) => ({ name, trace: copyOf({ relation: origin.name, column: name }) })),
     });
     // The table's own order of columns counts for `*`, and a stream's can differ from the declared one.
-    const described =
-      (origin.kind === 'model' && origin.columns) ||
-      (await this.#connection.describe(quoteRelation(relation)).catch(() => undefined));
+    const given = origin.kind === 'model' ? origin.columns : undefined;
+    const described = given ?? (await this.#connection.describe(quoteRelation(relation)).catch(() => undefined));
+    const describedNames = described?.map(({ name }) => name);
+    // Published before its SQL is traced, since an incremental model may read itself.
+    if (describedNames) known.shape = publish(describedNames);
+
     if (origin.kind === 'stream') {
       for (const [name, column] of Object.entries({ ...origin.columns, ...LOAD_COLUMNS }))
-        known.columns.set(name, { privacy: privacyOf(column) });
-      known.shape = publish(described?.map(({ name }) => name) ?? [...known.columns.keys()]);
-      return known;
-    }
-    // Published before its SQL is traced, since an incremental model may read itself.
-    if (described) known.shape = publish(described.map(({ name }) => name));
-    if (origin.sql === undefined) {
+        columns.set(name, { privacy: privacyOf(column) });
+      if (!described) known.shape = publish([...columns.keys()]);
+    } else if (origin.sql === undefined) {
       for (const { name, type } of described ?? [])
-        known.columns.set(name, { privacy: PLAIN_TYPE.test(type) ? 'public' : 'text' });
-      return known;
+        columns.set(name, { privacy: PLAIN_TYPE.test(type) ? 'public' : 'text' });
+    } else {
+      const shape = await this.#shapeOf(origin.sql);
+      const names = describedNames ?? asTable(shape).columns.flatMap(({ name }) => name ?? []);
+      const own = names.filter((name) => !SNAPSHOT_COLUMN.test(name) || named(shape, name));
+      const traces = new Map(alignTo(shape, own).map((trace, i) => [own[i], trace]));
+      for (const name of names) columns.set(name, { trace: traces.get(name) ?? CONSTANT });
+      if (!described)
+        known.shape = {
+          ...publish(names),
+          rest: shape.rest ?? (names.length < shape.columns.length ? wholeRow(shape) : undefined),
+        };
     }
-    const shape = await this.#shapeOf(origin.sql);
-    const names = described?.map(({ name }) => name) ?? shape.columns.flatMap(({ name }) => name ?? []);
-    const isAdded = (name: string): boolean =>
-      SNAPSHOT_COLUMN.test(name) && !shape.columns.some((column) => column.name === name);
-    const own = names.filter((name) => !isAdded(name));
-    const traces = new Map(alignTo(shape, own).map((trace, i) => [own[i], trace]));
-    for (const name of names) known.columns.set(name, { trace: traces.get(name) ?? CONSTANT });
-    if (!described) known.shape = { ...publish(names), rest: shape.rest };
-    return known;
   }
 }

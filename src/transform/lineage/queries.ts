@@ -2,9 +2,9 @@ import { NO_TABLES, type Scope, within } from './scope.ts';
 import {
   asTable,
   openShape,
-  restOf,
   sameName,
   type Shape,
+  sideBySide,
   type TracedColumn,
   unionByName,
   unionByPosition,
@@ -40,7 +40,6 @@ function withCte(scope: Scope, name: string, shape: Shape): Scope {
 }
 
 function traceSelect(query: Query, outer: Scope): Shape {
-  const columns: TracedColumn[] = [];
   const aliased: TracedColumn[] = [];
   const scope = {
     ...within(outer, query.from_table ? traceFrom(query.from_table, outer) : NO_TABLES),
@@ -48,11 +47,10 @@ function traceSelect(query: Query, outer: Scope): Shape {
   };
   const items = (query.select_list ?? []).map((item) => {
     const shape = expandItem(item, scope);
-    for (const column of shape.columns) columns.push(column);
     if (item.alias !== undefined) aliased.push(...shape.columns);
     return shape;
   });
-  return { columns, rest: restOf(items) };
+  return sideBySide(items);
 }
 
 /** Repeats the step until no column gains a source, since a value can move one column along in each round. */

@@ -33,7 +33,7 @@ function fields(trace: Trace, names: readonly string[]): Trace {
   return names.reduce((inner, field) => through(inner, 'copy', field), trace);
 }
 
-/** A dotted name, in DuckDB's order: a table's column, a column, a whole row, an alias, then the outer query. */
+/** A dotted name: a table's column, a column, or else a whole row, an alias or a column of the outer query. */
 export function resolve(scope: Scope, path: readonly string[]): Trace | undefined {
   const { from } = scope;
   const [first, ...others] = path;
@@ -47,11 +47,12 @@ export function resolve(scope: Scope, path: readonly string[]): Trace | undefine
 
   const row = others.length ? undefined : tableNamed(from, first);
   const alias = named({ columns: scope.selected }, first);
-  const found = row
-    ? through(wholeRow(row), 'expression')
-    : alias
-      ? fields(alias, others)
-      : scope.outer && resolve(scope.outer, path);
-  // A table whose columns are not all known may have one of this name, which would win.
-  return from.rest ? merge([fields(from.rest, others), ...(found ? [found] : [])]) : found;
+  // Where several of these fit, all count: a source too many only masks more.
+  const found = [
+    from.rest && fields(from.rest, others),
+    row && through(wholeRow(row), 'expression'),
+    alias && fields(alias, others),
+    scope.outer && resolve(scope.outer, path),
+  ].filter((trace) => trace !== undefined);
+  return found.length ? merge(found) : undefined;
 }

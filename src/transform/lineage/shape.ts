@@ -6,6 +6,8 @@ export interface TracedColumn {
   readonly trace: Trace;
   /** The alias, in lower case, of the table in FROM that it belongs to. */
   readonly table?: string | undefined;
+  /** The origin of the unlisted columns to its left in FROM. */
+  readonly behind?: Trace | undefined;
 }
 
 /** The columns of a table or a query. */
@@ -40,10 +42,33 @@ export function restOf(shapes: readonly Shape[]): Trace | undefined {
   return rests.length ? merge(rests) : undefined;
 }
 
+/** Says that only some of a shape's columns may exist, but no others. */
+export const BY_RULE = 'the columns are chosen by a rule that only DuckDB can apply';
+
+/** The items of a select list. An unlisted column may take the name of a later one, which then gets a suffix. */
+export function sideBySide(items: readonly Shape[]): Shape {
+  const columns: TracedColumn[] = [];
+  const displaced: Trace[] = [];
+  let before: Trace | undefined;
+  for (const item of items) {
+    for (const { name, trace, behind } of item.columns) {
+      const rivals = [before, behind].filter((rival) => rival !== undefined);
+      columns.push({ name, trace: merge([trace, ...rivals]) });
+      if (rivals.length) displaced.push(trace);
+    }
+    const unlisted = item.rest && { ...item.rest, unknown: item.rest.unknown.filter((reason) => reason !== BY_RULE) };
+    if (unlisted) before = merge([unlisted, before ?? unlisted]);
+  }
+  const rest = restOf(items);
+  return { columns, rest: rest && merge([rest, ...displaced]) };
+}
+
 /** A query as a table: `aliases` rename its first columns, and a repeated name gets DuckDB's suffix. */
 export function asTable(shape: Shape, aliases: readonly string[] = []): Shape {
   if (shape.rest) {
-    return { ...shape, columns: [...aliases.map((name) => ({ name, trace: wholeRow(shape) })), ...shape.columns] };
+    const columns = [...aliases.map((name) => ({ name, trace: wholeRow(shape) })), ...shape.columns];
+    const repeated = columns.filter(({ name }, i) => columns.findIndex((one) => sameName(one.name, name)) !== i);
+    return { columns, rest: wholeRow({ columns: repeated, rest: shape.rest }) };
   }
   const taken = new Set<string>();
   const columns = shape.columns.map(({ name: own, trace }, i) => {

@@ -1,10 +1,8 @@
 import { traceExpression } from './expressions.ts';
 import { resolve, type Scope, tableNamed } from './scope.ts';
-import { sameName, type Shape, type TracedColumn } from './shape.ts';
+import { BY_RULE, sameName, type Shape, type TracedColumn } from './shape.ts';
 import { argumentsOf, eachPart, type Expression, type QualifiedColumn, textOf } from './syntax.ts';
 import { through, unknown } from './trace.ts';
-
-const BY_RULE = unknown('the columns are chosen by a rule that only DuckDB can apply');
 
 /** The columns that one item of a select list gives. */
 export function expandItem(item: Expression, scope: Scope): Shape {
@@ -12,7 +10,7 @@ export function expandItem(item: Expression, scope: Scope): Shape {
   const filtersNames =
     operand?.class === 'STAR' && !operand.columns && /~~|like|regexp_full_match|^$/.test(item.function_name ?? '');
   if (filtersNames && item.type !== 'OPERATOR_UNPACK')
-    return { columns: expandStar(operand, scope).columns, rest: BY_RULE };
+    return { columns: expandStar(operand, scope).columns, rest: unknown(BY_RULE) };
 
   const star = item.class === 'STAR' ? item : columnsIn(item);
   if (!star) {
@@ -32,7 +30,7 @@ export function expandItem(item: Expression, scope: Scope): Shape {
   const around = (trace: TracedColumn['trace']): TracedColumn['trace'] =>
     star === item ? trace : traceExpression(item, scope, trace);
   return {
-    columns: columns.map(({ name, trace }) => ({ name: alias(name) ?? name, trace: around(trace) })),
+    columns: columns.map(({ name, trace, behind }) => ({ name: alias(name) ?? name, trace: around(trace), behind })),
     rest: rest && around(rest),
   };
 }
@@ -74,7 +72,7 @@ export function expandStar(star: Expression, scope: Scope): Shape {
     .map((column) => {
       const replacement = star.replace_list?.find(({ key }) => sameName(column.name, key))?.value;
       const name = star.rename_list?.find(({ key }) => is(column, key))?.value ?? column.name;
-      return { name, trace: replacement ? traceExpression(replacement, scope) : column.trace };
+      return { ...column, name, trace: replacement ? traceExpression(replacement, scope) : column.trace };
     });
   if (!star.expr) return { columns: kept, rest };
 
@@ -83,7 +81,7 @@ export function expandStar(star: Expression, scope: Scope): Shape {
     return { columns: kept.filter(({ name = '' }) => pattern.test(name)), rest };
   }
   const listed = star.expr.function_name === 'list_value' ? argumentsOf(star.expr).map(textOf) : [undefined];
-  if (listed.includes(undefined)) return { columns: kept, rest: BY_RULE };
+  if (listed.includes(undefined)) return { columns: kept, rest: unknown(BY_RULE) };
   return { columns: kept.filter(({ name }) => listed.some((one) => sameName(name, one))), rest };
 }
 

@@ -60,20 +60,22 @@ function join({ join_type: type = '', ref_type, using_columns = [] }: From, left
   if (type === 'RIGHT_SEMI' || type === 'RIGHT_ANTI') return right;
   const isShared = ({ name }: TracedColumn): boolean =>
     ref_type === 'NATURAL'
-      ? Boolean(named(left, name) && named(right, name))
+      ? [left, right].every((side) => named(side, name) ?? side.rest)
       : using_columns.some((one) => sameName(one, name));
-  const shared = (column: TracedColumn): TracedColumn => {
-    const other = named(right, column.name) ?? right.rest ?? column.trace;
+  const fromLeft = (column: TracedColumn): TracedColumn => {
+    if (!isShared(column) || (type !== 'RIGHT' && type !== 'FULL')) return column;
+    const other = named(right, column.name);
     return {
       ...column,
-      trace: type === 'RIGHT' ? other : type === 'FULL' ? merge([column.trace, other]) : column.trace,
+      trace: other && type === 'RIGHT' ? other : merge([column.trace, other ?? right.rest ?? CONSTANT]),
     };
   };
+  const fromRight = (column: TracedColumn): TracedColumn[] => {
+    if (!isShared(column)) return [{ ...column, behind: restOf([left, { columns: [], rest: column.behind }]) }];
+    return named(left, column.name) ? [] : [{ ...column, trace: merge([column.trace, left.rest ?? CONSTANT]) }];
+  };
   return {
-    columns: [
-      ...left.columns.map((column) => (isShared(column) ? shared(column) : column)),
-      ...right.columns.filter((column) => !isShared(column) || !named(left, column.name)),
-    ],
+    columns: [...left.columns.map(fromLeft), ...right.columns.flatMap(fromRight)],
     rest: restOf([left, right]),
     tables: [...left.tables, ...right.tables],
   };

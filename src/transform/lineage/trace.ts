@@ -4,13 +4,16 @@
  */
 export type Use = 'copy' | 'tidy' | 'expression' | 'condition';
 
-export const USES: readonly Use[] = ['copy', 'tidy', 'expression', 'condition'];
+const USES: readonly Use[] = ['copy', 'tidy', 'expression', 'condition'];
 
-/** A column that feeds another. */
-export interface Source {
+export interface ColumnName {
   /** The name of a model, or the id of a stream. */
   readonly relation: string;
   readonly column: string;
+}
+
+/** A column that feeds another. */
+export interface Source extends ColumnName {
   /** The one key that is read, when the column holds JSON or a struct. */
   readonly field?: string;
   readonly use: Use;
@@ -24,6 +27,10 @@ export interface Trace {
 }
 
 export const CONSTANT: Trace = { sources: [], unknown: [] };
+
+export function copyOf({ relation, column }: ColumnName): Trace {
+  return { sources: [{ relation, column, use: 'copy' }], unknown: [] };
+}
 
 export function unknown(reason: string): Trace {
   return { sources: [], unknown: [reason] };

@@ -22,7 +22,7 @@ declare module 'nunjucks/src/lexer.js' {
 declare module 'nunjucks/src/parser.js' {
   import type { Token, TokenSource } from 'nunjucks/src/lexer.js';
 
-  class Parser<Expression, Statement> {
+  export class Parser<Expression, Statement> {
     constructor(tokens: TokenSource);
     protected breakOnBlocks: readonly string[] | null;
     protected nextToken(): Token | null;
