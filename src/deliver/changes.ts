@@ -11,7 +11,10 @@ export interface ChangeCounts {
 export interface TableChanges<Table extends TargetTable = TargetTable> {
   readonly route: Route<Table>;
   readonly counts: ChangeCounts;
-  /** The rows to write: `n`, `is_new`, `ref`, and each route column's encoded value under its alias. */
+  /**
+   * The rows to write: `n`, `is_new`, `ref`, and each route column's encoded value under its alias.
+   * A route without a key has here all the model's rows, to replace the table's, and no other query.
+   */
   readonly upserts: string;
   /** The rows to delete: `n`, `ref` and the key columns. With a `mark`, that column too: write it, and delete nothing. */
   readonly deletes: string;

@@ -23,10 +23,15 @@ export interface DestinationContext {
  * values are encoded for them, reads them back and applies changes.
  */
 export interface Destination<Table extends TargetTable = TargetTable> {
-  /** How long a witness may be believed before the table is read back all the same. By default for ever. */
+  /**
+   * For a destination with no transactions, whose witness cannot see writes: how long the memory may be believed
+   * before a table is read back all the same.
+   */
   readonly trustMs?: number;
   /** The names of its tables, as project.yml would spell them. */
   list(): Promise<string[]>;
+  /** What is wrong with a request whatever the table is like, such as a name that is too long. */
+  vet?(request: TableRequest): readonly Problem[];
   /** Nothing if there is no such table. A destination whose tables follow the model takes its columns from `request`. */
   inspect(name: string, request?: TableRequest): Promise<Table | undefined>;
   /** What would make the tables fit the requests. With `apply` it also takes the steps that it can, all or none. */
@@ -96,13 +101,13 @@ export interface Encoding {
 }
 
 export interface Misfit {
-  when(value: string): string;
+  readonly when: (value: string) => string;
   /** An expression for a text such as `has 4 characters, and the limit is 3`. It must not show a personal value. */
-  reason(value: string): string;
+  readonly reason: (value: string) => string;
 }
 
 export interface Adjustment {
-  when(value: string): string;
+  readonly when: (value: string) => string;
   /** Such as `rounded to 2 decimal places`. */
   readonly rule: string;
 }

@@ -1,8 +1,44 @@
-import type { DestinationSettings } from '../project/project.ts';
+import type { DestinationConfig, DestinationSettings } from '../project/project.ts';
 import { MflowError } from '../sdk/errors.ts';
+import type { StageContext } from '../staging/stage.ts';
 import type { Destination, DestinationContext } from './destination.ts';
 
+/** What delivery needs of a stage's context. Work that is no run has no more than this. */
+export type DeliveryContext = Pick<StageContext, 'staging' | 'signal' | 'emit'>;
+
 /** Connects to a destination, loading only its own driver. */
-export function openDestination(settings: DestinationSettings, context: DestinationContext): Promise<Destination> {
-  throw new MflowError('destination_unknown', `${context.name} has the unknown type ${settings.type}.`);
+async function openDestination(settings: DestinationSettings, context: DestinationContext): Promise<Destination> {
+  switch (settings.type) {
+    case 'postgres':
+      return (await import('./postgres/index.ts')).openPostgres(settings.url, context);
+    case 'duckdb':
+      return (await import('./duckdb/index.ts')).openDuckDb(settings.path, context);
+    case 'parquet':
+      return (await import('./parquet/index.ts')).openParquet(settings.path, context);
+    default:
+      throw new MflowError('destination_unknown', `${context.name} has the unknown type ${settings.type}.`);
+  }
+}
+
+/** Lends an open destination. */
+export async function withDestination<Result>(
+  { staging, signal, emit }: DeliveryContext,
+  config: DestinationConfig,
+  use: Pick<DestinationContext, 'connection' | 'access'>,
+  work: (destination: Destination) => Promise<Result>,
+): Promise<Result> {
+  const { name } = config;
+  const log = (message: string): void => emit({ kind: 'log', stage: 'deliver', subject: name, message });
+  const destination = await openDestination(config.settings(), {
+    ...use,
+    name,
+    spoolDir: staging.spoolDir,
+    signal,
+    log,
+  });
+  try {
+    return await work(destination);
+  } finally {
+    await destination.close();
+  }
 }

@@ -15,6 +15,8 @@ export interface LockRequest {
   /** What to tell others who find it taken, such as `mflow run`. */
   readonly holder: string;
   readonly signal: AbortSignal;
+  /** The error for a lock that stays taken, if it is not staging's. */
+  readonly busy?: (holder: string) => MflowError;
 }
 
 /**
@@ -26,7 +28,7 @@ export async function takeLock(path: string, request: LockRequest): Promise<() =
   try {
     const deadline = performance.now() + PATIENCE_MS;
     while (!tryLock(file, LOCKED_BYTE, 1, { shared: request.shared })) {
-      if (performance.now() > deadline) throw busy(readFileSync(path, 'utf8'));
+      if (performance.now() > deadline) throw (request.busy ?? busy)(readFileSync(path, 'utf8'));
       await sleep(RETRY_MS, undefined, { signal: request.signal });
     }
     ftruncateSync(file);

@@ -14,6 +14,8 @@ export interface ManifestEntry {
   readonly sql?: string;
   /** Differs whenever its rows may have changed. */
   readonly revision: string;
+  /** Its rows can change with no build, as those of a view over `now()` do. */
+  readonly volatile?: boolean;
   /** The models that it reads directly, with their revisions when it was built. */
   readonly models: Readonly<Record<string, string>>;
   /** Every stream upstream of it, by id, with its revision when it was built. */

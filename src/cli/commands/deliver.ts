@@ -1,0 +1,25 @@
+import { defineCommand } from '../command.ts';
+
+export const deliver = defineCommand({
+  usage: 'deliver [destinations..]',
+  summary: 'Write the rows that have changed to the destinations',
+  options: (parser) =>
+    parser
+      .positional('destinations', { type: 'string', array: true, describe: 'By default, all' })
+      .option('dry-run', { type: 'boolean', describe: 'Show the plan, and write nothing' })
+      .option('full', { type: 'boolean', describe: 'Compare every row with the destination' })
+      .option('allow-deletes', { type: 'boolean', describe: 'Let a mirror delete more than it would unasked' })
+      .option('allow-stale', { type: 'boolean', describe: 'Deliver data that is older than max_age' }),
+  async run({ destinations, dryRun, full, allowDeletes, allowStale }, session) {
+    const { deliver, planDelivery } = await import('../../pipeline/deliver.ts');
+    const workspace = await session.workspace();
+    const request = { destinations, full, allowDeletes, allowStale };
+    if (!dryRun) return session.printRun(await deliver(workspace, request));
+
+    const { planProblems, planText } = await import('../render/plan.ts');
+    const previews = await planDelivery(workspace, request);
+    session.print({ destinations: previews }, () => planText(previews));
+    for (const problem of planProblems(previews)) session.note(problem);
+    if (previews.some(({ tables }) => tables.some(({ errors }) => errors.length > 0))) session.fail();
+  },
+});

@@ -1,0 +1,23 @@
+import { defineCommand } from '../command.ts';
+
+export const schema = defineCommand({
+  usage: 'schema [destinations..]',
+  summary: "Print what creates or reconciles the destinations' tables",
+  options: (parser) =>
+    parser
+      .positional('destinations', { type: 'string', array: true, describe: 'By default, all' })
+      .option('apply', { type: 'boolean', describe: 'Add the missing schemas, tables, columns and keys' }),
+  async run({ destinations, apply }, session) {
+    const [{ reconcileSchemas }, { schemaText }, { problemText }] = await Promise.all([
+      import('../../pipeline/schema.ts'),
+      import('../render/schema.ts'),
+      import('../render/problem.ts'),
+    ]);
+    const schemas = await reconcileSchemas(await session.workspace(), { destinations, apply });
+    session.print({ destinations: schemas }, () => schemas.flatMap(schemaText).join('\n\n'));
+    const errors = schemas.flatMap((found) => found.errors);
+    for (const error of errors) session.note(problemText(error));
+    const isUnfinished = apply && schemas.some(({ steps }) => steps.some(({ manual }) => manual));
+    if (errors.length > 0 || isUnfinished) session.fail();
+  },
+});

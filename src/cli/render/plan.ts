@@ -1,0 +1,58 @@
+import type { ChangeSample, DestinationPreview, TablePreview } from '../../deliver/index.ts';
+import { problemText } from './problem.ts';
+import { statusText } from './run-summary.ts';
+import { table } from './table.ts';
+import { count, duration, paint, printable } from './text.ts';
+
+const SIGNS = { insert: paint.green('+'), update: paint.yellow('~'), delete: paint.red('-') };
+const MOST_VALUES_SHOWN = 6;
+const LONGEST_VALUE = 40;
+
+/** A dry run: the counts per table, then a few of the changes. */
+export function planText(previews: readonly DestinationPreview[]): string {
+  const tables = previews.flatMap(({ destination, tables }) =>
+    tables.map((plan) => ({ subject: printable(`${destination}: ${plan.table}`), plan })),
+  );
+  const rows = tables.map(({ subject, plan }) => {
+    const counts = [plan.inserted, plan.updated, plan.deleted, plan.unchanged, plan.skipped].map(count);
+    return [subject, plan.mode, statusText(plan.status), ...counts];
+  });
+  const costs = previews.flatMap(({ destination, estimate }) =>
+    estimate
+      ? `${printable(destination)} would take ${count(estimate.calls)} API calls and about ${duration(estimate.seconds * 1000)}.`
+      : [],
+  );
+  return [
+    table(['table', 'mode', 'status', 'insert', 'update', 'delete', 'unchanged', 'bad'], rows),
+    ...tables.filter(({ plan }) => plan.samples.length > 0).map(({ subject, plan }) => samplesText(subject, plan)),
+    [...costs, 'Dry run: nothing was written.'].join('\n'),
+  ].join('\n\n');
+}
+
+/** Warnings, then errors. One that several tables share is told once. */
+export function planProblems(previews: readonly DestinationPreview[]): string[] {
+  const tables = previews.flatMap(({ tables }) => tables);
+  const warnings = tables.flatMap((plan) => plan.warnings.map((problem) => problemText(problem, 'warning')));
+  return [...new Set([...warnings, ...tables.flatMap((plan) => plan.errors.map((problem) => problemText(problem)))])];
+}
+
+function samplesText(subject: string, plan: TablePreview): string {
+  const rest = plan.inserted + plan.updated + plan.deleted - plan.samples.length;
+  const lines = [...plan.samples.map(sampleText), ...(rest > 0 ? [paint.dim(`and ${count(rest)} more`)] : [])];
+  return [paint.bold(subject), ...lines].join('\n  ');
+}
+
+function sampleText({ action, key, values }: ChangeSample): string {
+  const shown = values
+    .slice(0, MOST_VALUES_SHOWN)
+    .map(({ column, from, to }) => `${column}: ${valueText(from)} → ${valueText(to)}`);
+  if (values.length > shown.length) shown.push(`${values.length - shown.length} more`);
+  return `${SIGNS[action]} ${printable(`${key}  ${shown.join(', ')}`)
+    .replaceAll('\n', '\\n')
+    .trimEnd()}`;
+}
+
+function valueText(value: string | null): string {
+  if (value === null) return 'NULL';
+  return value.length > LONGEST_VALUE ? `${value.slice(0, LONGEST_VALUE)}…` : value;
+}

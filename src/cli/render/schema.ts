@@ -1,0 +1,16 @@
+import type { DestinationSchema } from '../../pipeline/schema.ts';
+import { printable } from './text.ts';
+
+/** SQL that can be saved and run: all that is not a statement, or is not safe to run unread, is a comment. */
+export function schemaText({ destination, steps, applied, errors }: DestinationSchema): string[] {
+  if (errors.length > 0) return [];
+  const comment = (text: string): string => printable(text).replace(/^/gm, '-- ');
+  if (steps.length === 0) return [comment(`${destination}: nothing to add.`)];
+  const statements = steps.filter(({ manual }) => !manual).map(({ text }) => printable(text));
+  const manual = steps.filter(({ manual }) => manual).map(({ text }) => text);
+  const heading = applied ? `${destination}: applied.` : `${destination}: "mflow schema --apply" runs this.`;
+  return [
+    ...(statements.length > 0 ? [[comment(heading), ...statements].join('\n')] : []),
+    ...(manual.length > 0 ? [comment([`${destination}: to do by hand.`, ...manual].join('\n'))] : []),
+  ];
+}

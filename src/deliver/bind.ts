@@ -1,0 +1,110 @@
+import { MflowError } from '../sdk/errors.ts';
+import { nearest } from '../sdk/suggest.ts';
+import type { ResultColumn } from '../staging/database.ts';
+import type { Destination, Findings, TargetTable } from './destination.ts';
+import { findByName } from './request.ts';
+import type { Route, RoutedColumn, TableRequest } from './route.ts';
+import { TIMESTAMPTZ } from './values/types.ts';
+
+/** They change with every load of a row, whether or not anything else did. */
+const LOAD_STAMPS = ['extracted_at', '_mantrixflow_run_id'];
+/** What `mark_deleted` can write, in order of preference. */
+const MARK_TYPES = [TIMESTAMPTZ, 'BOOLEAN'];
+
+export interface Binding extends Findings {
+  /** Absent if there are errors. */
+  readonly route?: Route;
+}
+
+/** Joins a request to the live table, finding all that is wrong between them. */
+export async function bindTable(destination: Destination, name: string, request: TableRequest): Promise<Binding> {
+  const { mapping } = request;
+  const errors = [...(destination.vet?.(request) ?? [])];
+  if (errors.length > 0) return { errors, warnings: [] };
+  const fault = (code: string, message: string, hint: string): void => {
+    errors.push(new MflowError(code, message, { hint, place: mapping.place }));
+  };
+  const orCreate = (typed: string, known: readonly string[]): string => {
+    const guess = nearest(typed, known);
+    const create = `"mflow schema ${name}" shows how to add it.`;
+    return guess === undefined ? create : `Did you mean "${guess}"? If not, ${create}`;
+  };
+
+  const table = await destination.inspect(mapping.table, request);
+  if (!table) {
+    fault('table_missing', `${name} has no table ${mapping.table}.`, orCreate(mapping.table, await destination.list()));
+    return { errors, warnings: [] };
+  }
+
+  const columns: RoutedColumn[] = [];
+  const taken = new Map<string, string>();
+  const join = (sources: readonly ResultColumn[], to: string, alias: string): RoutedColumn | undefined => {
+    const from = sources[0]?.name ?? to;
+    const target = findByName(table.columns, to);
+    if (!target) {
+      const free = table.columns.map((column) => column.name).filter((known) => !findByName(request.columns, known));
+      return void fault('column_missing', `${mapping.table} has no column "${to}".`, orCreate(to, free));
+    }
+    const about = `${mapping.table}: the column "${target.name}"`;
+    const rival = taken.get(target.name);
+    taken.set(target.name, from);
+    if (rival !== undefined) {
+      return void fault('column_mapped_twice', `${about} is fed by both "${rival}" and "${from}".`, 'Map only one.');
+    }
+    if (target.readOnly) {
+      const hint = 'Leave it out of the model or of columns, or map it to another column.';
+      return void fault('column_read_only', `${about} ${target.readOnly}.`, hint);
+    }
+    let refusal = '';
+    for (const source of sources) {
+      const encoding = table.encode(source, target);
+      if (typeof encoding !== 'string') {
+        const compared = !alias.startsWith('k') && !LOAD_STAMPS.includes(source.name);
+        const column = { alias, source, target, encoding, compared };
+        columns.push(column);
+        return column;
+      }
+      refusal ||= `${about} (${target.type}) cannot take "${from}" (${source.type}): ${encoding}.`;
+    }
+    const hint =
+      sources.length > 1 ? 'Mark a timestamp or boolean column.' : 'Cast it in the model, or change the column.';
+    return void fault('column_type_mismatch', refusal, hint);
+  };
+
+  const sources = request.columns.map(({ source }) => source);
+  const keySources = mapping.key.map((column) => findByName(sources, column));
+  request.columns.forEach(({ source, name: to, isKey }, index) =>
+    join([source], to, isKey ? `k${keySources.indexOf(source)}` : `c${index}`),
+  );
+  const { markDeleted } = mapping;
+  const markSources = MARK_TYPES.map((type) => ({ name: 'mark_deleted', type }));
+  const mark = markDeleted === undefined ? undefined : join(markSources, markDeleted, 'mark');
+  for (const column of table.columns.filter(({ required, name: known }) => required && !taken.has(known))) {
+    const message = `${mapping.table}: the column "${column.name}" needs a value, and ${mapping.model} delivers none.`;
+    fault('column_required', message, 'Deliver it, give it a default, or let it be NULL.');
+  }
+  if (errors.length > 0) return { errors, warnings: [] };
+
+  const key = keySources.flatMap((source) => columns.find((column) => column.source === source) ?? []);
+  const scope = Object.entries(mapping.scope ?? {}).flatMap(([scoped, value]) => {
+    const source = findByName(sources, scoped);
+    return key.filter((column) => column.source === source).map((column) => ({ column, value: String(value) }));
+  });
+  const route: Route = { mapping, table, columns, key, scope, mark };
+  const findings = table.check(route);
+  return findings.errors.length > 0 ? findings : { ...findings, route };
+}
+
+/** Puts each table after those that it refers to. Otherwise, and within a cycle, the given order stands. */
+export function parentsFirst<Item>(items: readonly Item[], tableOf: (item: Item) => TargetTable): Item[] {
+  const seen = new Set<Item>();
+  const ordered: Item[] = [];
+  const visit = (item: Item): void => {
+    if (seen.has(item)) return;
+    seen.add(item);
+    items.filter((other) => tableOf(item).parents.includes(tableOf(other).id)).forEach(visit);
+    ordered.push(item);
+  };
+  items.forEach(visit);
+  return ordered;
+}

@@ -1,0 +1,138 @@
+import type { DestinationConfig, TableMapping } from '../project/project.ts';
+import { type MflowError, type Problem, throwAll, toProblem, toProblems } from '../sdk/errors.ts';
+import type { ResultColumn } from '../staging/database.ts';
+import { manifest } from '../staging/manifest.ts';
+import { bindTable } from './bind.ts';
+import type { Destination, Findings, SchemaStep, TargetColumn } from './destination.ts';
+import { type DeliveryContext, withDestination } from './open.ts';
+import { type DeletionFacts, mirrorRefusal, unknownModel } from './readiness.ts';
+import { requestTable } from './request.ts';
+import type { TableRequest } from './route.ts';
+
+/** What is known of a model before it is built. */
+export interface ModelFacts extends DeletionFacts {
+  /** Absent if the model is disabled or broken, or if its columns depend on data: its tables are then passed over. */
+  readonly columns?: readonly ResultColumn[];
+}
+
+/** Every model that feeds a table, by name. */
+export type Models = ReadonlyMap<string, ModelFacts>;
+
+export interface TableCheck extends Findings {
+  readonly table: string;
+  readonly model: string;
+}
+
+export interface DestinationCheck {
+  readonly destination: string;
+  /** What is wrong with it as a whole, such as a server that cannot be reached. */
+  readonly errors: readonly Problem[];
+  readonly tables: readonly TableCheck[];
+}
+
+export interface TableListing {
+  readonly name: string;
+  readonly columns: readonly TargetColumn[];
+}
+
+function requestFor(mapping: TableMapping, models: Models): { request?: TableRequest; errors: MflowError[] } {
+  const facts = models.get(mapping.model);
+  if (!facts) return { errors: [unknownModel(mapping, models.keys())] };
+  return facts.columns ? requestTable(mapping, facts.columns) : { errors: [] };
+}
+
+/** Checks a destination's tables against the models alone. It needs no credentials. */
+export function checkMappings(config: DestinationConfig, models: Models): DestinationCheck {
+  const tables = config.tables.map((mapping): TableCheck => {
+    const refusal = mirrorRefusal(mapping, models.get(mapping.model) ?? {});
+    const errors = [...requestFor(mapping, models).errors, ...(refusal ? [refusal] : [])].map(toProblem);
+    return { table: mapping.table, model: mapping.model, errors, warnings: [] };
+  });
+  return { destination: config.name, errors: [], tables };
+}
+
+function withOpen<Result>(
+  context: DeliveryContext,
+  config: DestinationConfig,
+  access: 'read' | 'write',
+  work: (destination: Destination) => Promise<Result>,
+): Promise<Result> {
+  return context.staging.use({ fileAccess: true }, (connection) =>
+    withDestination(context, config, { connection, access }, work),
+  );
+}
+
+/** All that {@link checkMappings} finds, and all that is wrong with the live tables. It never throws for the destination. */
+export async function checkDestination(
+  context: DeliveryContext,
+  config: DestinationConfig,
+  models: Models,
+): Promise<DestinationCheck> {
+  const offline = checkMappings(config, models);
+  const tables = [...offline.tables];
+  try {
+    await withOpen(context, config, 'read', async (destination) => {
+      for (const [index, mapping] of config.tables.entries()) {
+        const { request, errors } = requestFor(mapping, models);
+        const known = tables[index];
+        if (!request || errors.length > 0 || !known) continue;
+        const live = await bindTable(destination, config.name, request);
+        const found = live.errors.map((error) => (error instanceof Error ? toProblem(error) : error));
+        tables[index] = { ...known, errors: [...known.errors, ...found], warnings: live.warnings };
+      }
+    });
+  } catch (error) {
+    context.signal.throwIfAborted();
+    return { ...offline, errors: toProblems(error), tables };
+  }
+  return { ...offline, tables };
+}
+
+/** Connects, and resolves to the names of the destination's tables. Throws what stands in the way. */
+export function testDestination(context: DeliveryContext, config: DestinationConfig): Promise<string[]> {
+  return withOpen(context, config, 'read', (destination) => destination.list());
+}
+
+/** The destination's tables with their columns. Those that cannot be written have `readOnly`. */
+export function listTables(context: DeliveryContext, config: DestinationConfig): Promise<TableListing[]> {
+  return withOpen(context, config, 'read', async (destination) => {
+    const listings: TableListing[] = [];
+    for (const name of await destination.list()) {
+      const columns = (await destination.inspect(name))?.columns ?? [];
+      const plain = columns.map(({ name, type, readOnly, notNull, required }) => ({
+        name,
+        type,
+        readOnly,
+        notNull,
+        required,
+      }));
+      listings.push({ name, columns: plain });
+    }
+    return listings;
+  });
+}
+
+/** The steps that make a destination's tables fit their models. With `apply`, those that are not manual are taken. */
+export function reconcileSchema(
+  context: DeliveryContext,
+  config: DestinationConfig,
+  models: Models,
+  apply: boolean,
+): Promise<SchemaStep[]> {
+  const requested = config.tables.map((mapping) => requestFor(mapping, models));
+  throwAll(requested.flatMap(({ errors }) => errors));
+  const requests = requested.flatMap(({ request }) => request ?? []);
+  return withOpen(context, config, apply ? 'write' : 'read', (destination) => destination.reconcile(requests, apply));
+}
+
+/** The columns of those of these models that are built and ready. */
+export function builtModels({ staging }: DeliveryContext, names: readonly string[]): Promise<Map<string, ModelFacts>> {
+  return staging.use({ fileAccess: false }, async (connection) => {
+    const models = new Map<string, ModelFacts>();
+    for (const [name, { status, relation }] of await manifest.all(connection)) {
+      if (status === 'ready' && names.includes(name))
+        models.set(name, { columns: await connection.describe(relation) });
+    }
+    return models;
+  });
+}

@@ -1,0 +1,124 @@
+import type { DestinationConfig } from '../project/project.ts';
+import type { TableResult } from '../staging/results.ts';
+import { fail, type Job, type JobOptions, type Standing, Stopped, type Visit, visitDestinations } from './jobs.ts';
+import type { DeliveryContext } from './open.ts';
+import type { Outcome } from './outcome.ts';
+import { changesOf, planJobs, type PlanOptions } from './plan-jobs.ts';
+import { totalOf } from './plan/plan.ts';
+
+export interface DeliverOptions extends JobOptions, PlanOptions {
+  /**
+   * Called while the destination's tables are locked: before anything is read, and again before the commit.
+   * Throwing stops that destination. A queue worker checks here that it still holds its lease.
+   */
+  readonly fence?: () => Promise<void>;
+}
+
+type Work = Omit<TableResult, 'destination' | 'table' | 'model' | 'status' | 'durationMs' | 'errors'>;
+
+const NO_WORK: Work = {
+  read: 0,
+  inserted: 0,
+  updated: 0,
+  deleted: 0,
+  unchanged: 0,
+  calls: 0,
+  skipped: 0,
+  skippedRows: [],
+  warnings: [],
+};
+
+/** The delivery stage: writes what has changed to each destination, and reports every table by an event. */
+export function deliver(
+  context: DeliveryContext,
+  configs: readonly DestinationConfig[],
+  options: DeliverOptions = {},
+): Promise<void> {
+  const works = new Map<Standing, Work>();
+  const done = new Set<Standing>();
+  let began = performance.now();
+  return visitDestinations(context, configs, options, {
+    access: 'write',
+    work: (visit) =>
+      deliverJobs(context, visit, options, ({ standing }, work, isDone) => {
+        works.set(standing, work);
+        if (isDone) done.add(standing);
+      }),
+    isDone: (standing) => done.has(standing),
+    report(config, standings) {
+      const durationMs = Math.round(performance.now() - began);
+      for (const standing of standings) {
+        const { mapping, status, errors } = standing;
+        const work = works.get(standing) ?? NO_WORK;
+        const warnings = [...standing.warnings, ...work.warnings];
+        const { table, model } = mapping;
+        const result = { destination: config.name, table, model, status, ...work, durationMs, errors, warnings };
+        context.emit({ kind: 'finished', stage: 'deliver', subject: subjectOf(config, standing), result });
+      }
+      began = performance.now();
+    },
+  });
+}
+
+function subjectOf(config: DestinationConfig, { mapping }: Standing): string {
+  return `${config.name}: ${mapping.table}`;
+}
+
+/**
+ * The destination commits first and the memory after it. If the process dies between the two, the destination's witness
+ * is not the remembered one, so the next run reads the table back.
+ */
+async function deliverJobs(
+  { emit, signal }: DeliveryContext,
+  visit: Visit,
+  options: DeliverOptions,
+  onWork: (job: Job, work: Work, isDone: boolean) => void,
+): Promise<void> {
+  const { config, connection, destination, jobs } = visit;
+  const isAtomic = destination.trustMs === undefined;
+  const about = (job: Job) => ({ stage: 'deliver', subject: subjectOf(config, job.standing) }) as const;
+  const callsOf = (job: Job): number => job.route.table.calls ?? 0;
+  /** The outcomes that staging has yet to remember. */
+  let applied = new Map<Job, Outcome>();
+  const remember = async (): Promise<void> => {
+    const outcomes = [...applied];
+    applied = new Map();
+    await connection.transaction(async () => {
+      for (const [, outcome] of outcomes) await outcome.remember();
+    });
+    for (const [job, outcome] of outcomes)
+      onWork(job, { ...(await outcome.report()), calls: callsOf(job) }, outcome.isFinished);
+  };
+
+  for (const job of jobs) emit({ kind: 'started', ...about(job) });
+  const attempt = async (): Promise<void> => {
+    await options.fence?.();
+    const outcomes = await planJobs(visit, options, (job, rows, total) =>
+      emit({ kind: 'progress', ...about(job), rows, total, calls: job.route.table.calls }),
+    );
+    for (const [job, { plan }] of outcomes) {
+      fail(job.standing, plan.errors);
+      onWork(job, { ...NO_WORK, read: plan.modelRows, calls: callsOf(job) }, false);
+    }
+    if (jobs.some(({ standing }) => standing.status !== 'ok')) throw new Stopped();
+    signal.throwIfAborted();
+    if (!isAtomic) for (const outcome of outcomes.values()) await outcome.suspendMemory();
+    applied = outcomes;
+    try {
+      const changes = changesOf(outcomes);
+      await destination.apply(changes);
+      for (const [index, [{ route }, outcome]] of [...outcomes].entries()) {
+        if (totalOf(outcome.plan.counts) > 0)
+          outcome.witness = await route.table.witness(route, changes.slice(0, index));
+      }
+    } finally {
+      if (!isAtomic) await remember();
+    }
+    if (isAtomic) await options.fence?.();
+  };
+  await destination.exclusively(
+    jobs.map(({ route }) => route),
+    attempt,
+  );
+  await remember();
+}

@@ -1,0 +1,163 @@
+import { existsSync, mkdirSync } from 'node:fs';
+import { dirname } from 'node:path';
+import pLimit, { type LimitFunction } from 'p-limit';
+import type { TableMapping } from '../../project/project.ts';
+import { messageOf, MflowError } from '../../sdk/errors.ts';
+import { quoteText } from '../../staging/sql.ts';
+import type { TableChanges } from '../changes.ts';
+import { schemaSteps } from '../ddl.ts';
+import type { Destination, DestinationContext, SchemaStep } from '../destination.ts';
+import type { Route, TableRequest } from '../route.ts';
+import { formatTableName, parseTableName } from '../table-name.ts';
+import { deleteRows, upsertRows } from './rows.ts';
+import { CATALOG, DuckDbTable, type TableFacts } from './table.ts';
+
+const IN_FILE = `database_name = '${CATALOG}'`;
+const TABLES = `
+  select schema_name as schema, table_name as name, sql as ddl,
+    (select list({name: column_name, type: data_type, nullable: is_nullable, hasDefault: column_default is not null} order by column_index)
+     from duckdb_columns() where ${IN_FILE} and table_oid = t.table_oid) as columns,
+    (select coalesce(list({kind: constraint_type, columns: constraint_column_names, expression: expression, parent: referenced_table}), [])
+     from duckdb_constraints() where ${IN_FILE} and table_oid = t.table_oid) as constraints,
+    (select coalesce(list(expressions::VARCHAR[]), [])
+     from duckdb_indexes() where ${IN_FILE} and table_oid = t.table_oid and is_unique) as indexes
+  from duckdb_tables() t where ${IN_FILE} order by 1, 2`;
+
+/** DuckDB's file lock keeps out other processes only, so environments in this one take turns. */
+const turns = new Map<string, LimitFunction>();
+
+export async function openDuckDb(path: string, context: DestinationContext): Promise<Destination<DuckDbTable>> {
+  const queue = turns.get(path) ?? pLimit(1);
+  turns.set(path, queue);
+  const endTurn = await new Promise<() => void>((begin) => void queue(() => new Promise<void>((end) => begin(end))));
+  const destination = new DuckDbFile(path, context, endTurn);
+  try {
+    if (existsSync(path)) await destination.attach();
+    return destination;
+  } catch (error) {
+    endTurn();
+    throw error;
+  }
+}
+
+/** A DuckDB file, attached to staging so that rows go straight from one to the other. */
+class DuckDbFile implements Destination<DuckDbTable> {
+  readonly #path: string;
+  readonly #context: DestinationContext;
+  readonly #endTurn: () => void;
+  #isAttached = false;
+  #tables: readonly TableFacts[] = [];
+
+  constructor(path: string, context: DestinationContext, endTurn: () => void) {
+    this.#path = path;
+    this.#context = context;
+    this.#endTurn = endTurn;
+  }
+
+  /** Creates the file if there is none. */
+  async attach(): Promise<void> {
+    const { connection, access, name } = this.#context;
+    try {
+      await connection.run(
+        `attach ${quoteText(this.#path)} as ${CATALOG} (type duckdb, ${access === 'read' ? 'read_only' : 'read_write'})`,
+      );
+    } catch (cause) {
+      const isBusy = /Could not set lock/i.test(messageOf(cause));
+      throw new MflowError(
+        isBusy ? 'destination_busy' : 'destination_unreadable',
+        `Cannot open ${name}: ${messageOf(cause)}`,
+        {
+          hint: isBusy
+            ? 'Close the file in the other program, and run again.'
+            : 'Check that path names a DuckDB file of its own.',
+          retryable: isBusy,
+          cause,
+        },
+      );
+    }
+    this.#isAttached = true;
+    this.#tables = await connection.all<TableFacts>(TABLES);
+  }
+
+  list(): Promise<string[]> {
+    return Promise.resolve(this.#tables.map(({ schema, name }) => formatTableName(schema, name)));
+  }
+
+  inspect(table: string): Promise<DuckDbTable | undefined> {
+    const { schema = 'main', name } = parseTableName(table.toLowerCase());
+    const facts = this.#tables.find(
+      (known) => known.schema.toLowerCase() === schema && known.name.toLowerCase() === name,
+    );
+    return Promise.resolve(facts && new DuckDbTable(this.#context.connection, this.#path, facts));
+  }
+
+  async reconcile(requests: readonly TableRequest[], apply: boolean): Promise<SchemaStep[]> {
+    const { connection } = this.#context;
+    const hasSchema = async (name: string): Promise<boolean> =>
+      name.toLowerCase() === 'main' ||
+      (await connection.count(
+        `select count(*) from duckdb_schemas() where ${IN_FILE} and lower(schema_name) = lower(?)`,
+        [name],
+      )) > 0;
+    const steps = await schemaSteps(
+      { typeFor: (type) => type, inspect: (name) => this.inspect(name), hasSchema },
+      requests,
+    );
+    const automatic = apply ? steps.filter(({ manual }) => !manual) : [];
+    if (automatic.length === 0) return steps;
+    mkdirSync(dirname(this.#path), { recursive: true });
+    if (!this.#isAttached) await this.attach();
+    await connection.run(`use ${CATALOG}`);
+    try {
+      await connection.transaction(async () => {
+        for (const { text, table } of automatic) {
+          await explained(requests.find(({ mapping }) => mapping.table === table)?.mapping, () => connection.run(text));
+        }
+      });
+    } finally {
+      await connection.run('reset search_path');
+    }
+    return steps;
+  }
+
+  exclusively<Result>(_routes: readonly Route[], work: () => Promise<Result>): Promise<Result> {
+    return this.#context.connection.transaction(work);
+  }
+
+  async apply(all: readonly TableChanges<DuckDbTable>[]): Promise<void> {
+    const { connection, signal } = this.#context;
+    const deleted = new Map<TableChanges, number>();
+    for (const changes of all.toReversed()) {
+      const { mapping, table } = changes.route;
+      deleted.set(changes, await explained(mapping, () => deleteRows(connection, table.relation, changes)));
+    }
+    for (const changes of all) {
+      signal.throwIfAborted();
+      const { mapping, table } = changes.route;
+      const accepted = await table.withoutRefused(changes);
+      const written = await explained(mapping, () => upsertRows(connection, table.relation, accepted));
+      changes.receipt.finished({ ...written, deleted: deleted.get(changes) ?? 0 });
+    }
+  }
+
+  async close(): Promise<void> {
+    try {
+      if (this.#isAttached) await this.#context.connection.run(`detach ${CATALOG}`);
+    } finally {
+      this.#endTurn();
+    }
+  }
+}
+
+/** DuckDB quotes the offending values, as in `"email: x"`; only the column's name is kept. */
+async function explained<Result>(mapping: TableMapping | undefined, work: () => Promise<Result>): Promise<Result> {
+  try {
+    return await work();
+  } catch (error) {
+    const [line = ''] = messageOf(error).split('\n');
+    const reason = line
+      .replace(/key "([^:"]+): .*?("(?= [a-z])|$)/, 'key in "$1"')
+      .replace(/duplicate key ".*/, 'a duplicate key');
+    throw new MflowError('duckdb_failed', `${mapping?.table}: ${reason}`, { place: mapping?.place });
+  }
+}

@@ -1,0 +1,20 @@
+export {
+  builtModels,
+  checkDestination,
+  checkMappings,
+  type DestinationCheck,
+  listTables,
+  type ModelFacts,
+  type Models,
+  reconcileSchema,
+  type TableListing,
+  testDestination,
+} from './check.ts';
+export { compareDestinations, type CompareOptions, type Difference, type TableComparison } from './compare.ts';
+export { deliver, type DeliverOptions } from './deliver.ts';
+export type { SchemaStep } from './destination.ts';
+export type { DeliveryContext } from './open.ts';
+export type { PrivacyLookup } from './plan/keys.ts';
+export { distrustMemory } from './plan/memory.ts';
+export type { ChangeSample } from './plan/samples.ts';
+export { type DestinationPreview, previewDelivery, type TablePreview } from './preview.ts';

@@ -1,0 +1,154 @@
+import type { DestinationConfig, TableMapping } from '../project/project.ts';
+import { MflowError, type Problem, toProblems } from '../sdk/errors.ts';
+import type { Connection } from '../staging/database.ts';
+import type { TableResult } from '../staging/results.ts';
+import { bindTable, parentsFirst } from './bind.ts';
+import type { Destination } from './destination.ts';
+import { type DeliveryContext, withDestination } from './open.ts';
+import { Masks, type PrivacyLookup } from './plan/keys.ts';
+import { Builds, type ReadinessOptions, type ReadyModel } from './readiness.ts';
+import { requestTable } from './request.ts';
+import type { Route, TableRequest } from './route.ts';
+
+export interface JobOptions extends ReadinessOptions {
+  /** Without it all text is masked. */
+  readonly privacy?: PrivacyLookup;
+}
+
+/** How one table has fared so far. */
+export interface Standing {
+  readonly mapping: TableMapping;
+  status: TableResult['status'];
+  readonly errors: Problem[];
+  readonly warnings: Problem[];
+}
+
+/** A table whose model is ready and fits it. */
+export interface Job {
+  readonly standing: Standing;
+  readonly model: ReadyModel;
+  readonly route: Route;
+  readonly masks: () => Promise<Masks>;
+}
+
+/** One open destination, and its jobs with parents first. */
+export interface Visit {
+  readonly config: DestinationConfig;
+  readonly connection: Connection;
+  readonly destination: Destination;
+  readonly jobs: readonly Job[];
+}
+
+/** Stops work on a destination whose tables already carry their own errors. */
+export class Stopped extends Error {}
+
+export function fail(standing: Standing, errors: readonly Problem[]): void {
+  if (errors.length === 0) return;
+  standing.status = 'failed';
+  standing.errors.push(...errors.flatMap((error) => (error instanceof Error ? toProblems(error) : error)));
+}
+
+export interface Visitor {
+  readonly access: 'read' | 'write';
+  readonly work: (visit: Visit) => Promise<void>;
+  /** Whether a table's work stands although the destination's was stopped. */
+  readonly isDone?: (standing: Standing) => boolean;
+  /** Called once for each destination, whatever became of it. */
+  readonly report: (config: DestinationConfig, standings: readonly Standing[]) => void;
+}
+
+/**
+ * Works on each destination in turn. A model that is not ready leaves out its own table; any other fault stops its
+ * destination, and no other.
+ */
+export function visitDestinations(
+  context: DeliveryContext,
+  configs: readonly DestinationConfig[],
+  options: JobOptions,
+  visitor: Visitor,
+): Promise<void> {
+  return context.staging.use({ fileAccess: true }, async (first, database) => {
+    const builds = await Builds.read(first, options);
+    for (const config of configs) {
+      context.signal.throwIfAborted();
+      // Its own connection gives each destination its own temporary tables, which go when it closes.
+      const connection = await database.connect();
+      await connection.run('set preserve_insertion_order = false');
+      const standings = config.tables.map((mapping): Standing => ({ mapping, status: 'ok', errors: [], warnings: [] }));
+      const ready = standings.flatMap((standing) => {
+        const readiness = builds.readiness(config, standing.mapping);
+        if (readiness.status === 'ready') return [{ standing, model: readiness.model }];
+        if (readiness.status !== 'disabled') fail(standing, [readiness.error]);
+        standing.status = readiness.status;
+        return [];
+      });
+      try {
+        const requested = [];
+        for (const item of ready) {
+          const { request, errors } = requestTable(
+            item.standing.mapping,
+            await connection.describe(item.model.relation),
+          );
+          fail(item.standing, errors);
+          await database.allowWidth(connection, request.columns.length);
+          requested.push({ ...item, request });
+        }
+        if (ready.length > 0) await bindAndWork(context, { config, connection }, requested, options, visitor);
+      } catch (error) {
+        const open = ready.map(({ standing }) => standing).filter((standing) => !visitor.isDone?.(standing));
+        holdBack(config, open, context.signal.aborted ? cancelled() : error);
+      } finally {
+        connection.raw.closeSync();
+      }
+      visitor.report(config, standings);
+    }
+  });
+}
+
+function bindAndWork(
+  context: DeliveryContext,
+  { config, connection }: Pick<Visit, 'config' | 'connection'>,
+  requested: readonly (Pick<Job, 'standing' | 'model'> & { readonly request: TableRequest })[],
+  { privacy }: JobOptions,
+  visitor: Visitor,
+): Promise<void> {
+  return withDestination(context, config, { connection, access: visitor.access }, async (destination) => {
+    const jobs: Job[] = [];
+    for (const { standing, model, request } of requested.filter((item) => item.standing.status === 'ok')) {
+      const { route, errors, warnings } = await bindTable(destination, config.name, request);
+      fail(standing, errors);
+      standing.warnings.push(...warnings);
+      if (!route) continue;
+      let masks: Promise<Masks> | undefined;
+      const findMasks = async (): Promise<Masks> => {
+        const names = request.columns.map(({ source }) => source.name);
+        const known = await privacy?.(connection, model.relation, names);
+        return new Masks(route, new Map(names.map((name, index) => [name, known?.[index]])));
+      };
+      jobs.push({ standing, model, route, masks: () => (masks ??= findMasks()) });
+    }
+    if (jobs.length < requested.length) throw new Stopped();
+    await visitor.work({ config, connection, destination, jobs: parentsFirst(jobs, (job) => job.route.table) });
+  });
+}
+
+function cancelled(): MflowError {
+  return new MflowError('cancelled', 'The delivery was stopped.', {
+    hint: 'Run it again to finish it.',
+    retryable: true,
+  });
+}
+
+/** Gives an error to the table that it is about and skips the others, or else gives it to all. */
+function holdBack(config: DestinationConfig, standings: readonly Standing[], error: unknown): void {
+  const open = standings.filter(({ status }) => status === 'ok');
+  if (!(error instanceof Stopped)) {
+    const culprit = open.find(({ mapping }) => error instanceof MflowError && error.place === mapping.place);
+    for (const standing of culprit ? [culprit] : open) fail(standing, toProblems(error));
+  }
+  const message = `Not delivered, since another table of ${config.name} failed.`;
+  for (const standing of open.filter(({ status }) => status === 'ok')) {
+    standing.status = 'skipped';
+    standing.errors.push({ code: 'destination_stopped', message });
+  }
+}

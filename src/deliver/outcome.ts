@@ -1,0 +1,138 @@
+import type { Problem } from '../sdk/errors.ts';
+import type { SkippedRow, TableResult } from '../staging/results.ts';
+import { quoteText } from '../staging/sql.ts';
+import type { ChangeCounts, Receipt, TableChanges } from './changes.ts';
+import { badRowsError, MOST_ROWS_LISTED, skippedRowsWarning } from './plan/findings.ts';
+import { type KeyValues, keyValues } from './plan/keys.ts';
+import { type Recollection, recollections } from './plan/memory.ts';
+import { type Plan, totalOf } from './plan/plan.ts';
+import { aliases, sameKey } from './plan/rows.ts';
+
+/** What has become of a plan: the destination reports to it, and it leaves the memory and the result. */
+export class Outcome implements Receipt {
+  readonly plan: Plan;
+  readonly changes: TableChanges;
+  /** The destination's witness for the state that the receipt describes. */
+  witness: string | undefined;
+  readonly #onProgress: (rows: number) => void;
+  readonly #written = new Map<number, string | undefined>();
+  readonly #refused = new Map<number, SkippedRow>();
+  #state: 'open' | 'stopped' | 'finished' = 'open';
+  #counts: ChangeCounts | undefined;
+
+  constructor(plan: Plan, witness: string | undefined, onProgress: (rows: number) => void) {
+    const { route, counts, upserts, deletes, held } = plan;
+    this.plan = plan;
+    this.changes = { route, counts, upserts, deletes, held, receipt: this };
+    this.witness = witness;
+    this.#onProgress = onProgress;
+  }
+
+  get isFinished(): boolean {
+    return this.#state === 'finished';
+  }
+
+  sent(rows: number): void {
+    this.#onProgress(rows);
+  }
+
+  written(rows: readonly { readonly n: number; readonly ref?: string }[]): Promise<void> {
+    for (const { n, ref } of rows) this.#written.set(n, ref);
+    return Promise.resolve();
+  }
+
+  stoppedCleanly(): void {
+    if (this.#state === 'open') this.#state = 'stopped';
+  }
+
+  async refused(n: number, reason: string, column?: string): Promise<void> {
+    const { connection, route, scratch, masks } = this.plan.input;
+    const [found] = await connection.all<{ key: KeyValues }>(
+      `select ${keyValues(route)} as key from ${scratch.changes} where n = ${n}`,
+    );
+    const row = { key: (await masks()).key(found?.key ?? []), column, reason };
+    if (route.mapping.onBadRow === 'fail') throw badRowsError(route, [row], 1);
+    this.#refused.set(n, row);
+  }
+
+  finished(counts?: ChangeCounts): void {
+    this.#state = 'finished';
+    this.#counts = counts;
+  }
+
+  /** Stops the memory from being believed while a destination that cannot witness writes is being written to. */
+  async suspendMemory(): Promise<void> {
+    const { connection, slot, known } = this.plan.input;
+    if (!known || totalOf(this.plan.counts) === 0) return;
+    await connection.transaction(() =>
+      recollections.put(connection, { [slot.name]: { ...known, witness: undefined } }),
+    );
+  }
+
+  /** Records what the destination holds now. Call it in a transaction of staging, after the destination's commit. */
+  async remember(): Promise<void> {
+    if (this.plan.idle) return;
+    const { connection, route, model, scratch, slot, known, trusted } = this.plan.input;
+    const { counts, badRows, heldRepeats, modelRows } = this.plan;
+    const hasRows = route.key.length > 0;
+    if (hasRows && !trusted) await connection.run(`create or replace table ${slot.rows} as from ${scratch.seen}`);
+    if (hasRows && totalOf(counts) > 0) {
+      const done = this.#done();
+      if (counts.updated + counts.deleted > 0) {
+        await connection.run(`delete from ${slot.rows} r using (${done}) d where ${sameKey(route, 'r', 'd')}`);
+      }
+      await connection.run(
+        `insert into ${slot.rows} select ${aliases(route.key)}, hash, ref, action = 'delete', true
+         from (${done}) where action <> 'delete' or ${route.mark !== undefined}`,
+      );
+    }
+    const isExact = this.#state !== 'open' || totalOf(counts) === 0;
+    const isWhole = this.isFinished && badRows + this.#refused.size === 0 && !model.partial;
+    const mirrors = route.mapping.mode === 'mirror' && !model.partial;
+    const recollection: Recollection = {
+      place: slot.place,
+      layout: slot.layout,
+      witness: isExact ? this.witness : undefined,
+      readAt: trusted && known ? known.readAt : Date.now(),
+      revision: isWhole ? model.revision : undefined,
+      modelRows,
+      heldRepeats,
+      mirrored: mirrors && (this.isFinished || known?.mirrored === true),
+    };
+    await recollections.put(connection, { [slot.name]: recollection });
+  }
+
+  /** The counts and warnings of what was done. */
+  async report(): Promise<
+    Omit<TableResult, 'destination' | 'table' | 'model' | 'status' | 'durationMs' | 'errors' | 'calls'>
+  > {
+    const { plan } = this;
+    const made = await this.#count(this.#done());
+    const counts = this.#counts ?? made;
+    const refusedUpserts = plan.counts.inserted + plan.counts.updated - made.inserted - made.updated;
+    const skipped = plan.badRows + this.#refused.size;
+    const skippedRows = [...plan.listedBadRows, ...this.#refused.values()].slice(0, MOST_ROWS_LISTED);
+    const warnings: Problem[] = [...plan.warnings];
+    if (skipped > 0) warnings.push(skippedRowsWarning(plan.route, skippedRows, skipped));
+    const unchanged = plan.modelRows - plan.badRows - refusedUpserts - counts.inserted - counts.updated;
+    return { ...counts, read: plan.modelRows, unchanged, skipped, skippedRows, warnings };
+  }
+
+  async #count(done: string): Promise<ChangeCounts> {
+    if (totalOf(this.plan.counts) === 0 || (this.isFinished && this.#refused.size === 0)) return this.plan.counts;
+    const count = (action: string): Promise<number> =>
+      this.plan.input.connection.count(`select count(*) from (${done}) where action = '${action}'`);
+    return { inserted: await count('insert'), updated: await count('update'), deleted: await count('delete') };
+  }
+
+  /** A query for the changes that were made, with the refs that the destination gave. */
+  #done(): string {
+    const { changes } = this.plan.input.scratch;
+    const refused = this.#refused.size > 0 ? ` where c.n not in (${[...this.#refused.keys()].join(', ')})` : '';
+    if (this.isFinished && this.#written.size === 0) return `from ${changes} c${refused}`;
+    const written = JSON.stringify([...this.#written].map(([n, ref]) => ({ n, ref })));
+    return `select c.* replace (coalesce(w.ref, c.ref) as ref) from ${changes} c ${this.isFinished ? 'left ' : ''}join
+      (select unnest(from_json(${quoteText(written)}, '[{"n":"BIGINT","ref":"VARCHAR"}]'), recursive := true)) w
+      on w.n = c.n${refused}`;
+  }
+}

@@ -1,0 +1,90 @@
+import { MflowError, type Problem } from '../../sdk/errors.ts';
+import type { Connection } from '../../staging/database.ts';
+import type { SkippedRow } from '../../staging/results.ts';
+import type { Route } from '../route.ts';
+import type { KeyValues, Masks } from './keys.ts';
+import { aliases, anyOf, encodedColumns, encodedValue, faultsOf, sameKey, sourceValue } from './rows.ts';
+import type { Scratch } from './survey.ts';
+
+/** How many bad rows a run record lists. All are counted. */
+export const MOST_ROWS_LISTED = 1000;
+const MOST_ROWS_TOLD = 5;
+
+export function plural(count: number, noun: string): string {
+  return `${count.toLocaleString('en-US')} ${noun}${count === 1 ? '' : 's'}`;
+}
+
+/** The first bad rows by key, each with the first thing that is wrong with it. */
+export async function listBadRows(
+  connection: Connection,
+  route: Route,
+  relation: string,
+  scratch: Scratch,
+  masks: Masks,
+): Promise<SkippedRow[]> {
+  const faults = faultsOf(route);
+  const key = aliases(route.key);
+  // A key that does not fit has no encoded value, so it is shown as the model has it.
+  const shown = route.key.map(
+    (column) => `coalesce(${encodedValue(route, column)}::VARCHAR, ${sourceValue(route, column)}::VARCHAR)`,
+  );
+  const rows = await connection.all<{ key: KeyValues; fault: number | null; reason: string }>(
+    `select distinct on (key, fault) key, fault, coalesce(reason, repeated) as reason
+     from (select ${encodedColumns(route, route.key)}, [${shown.join(', ')}] as key,
+             case ${faults.map(({ when }, index) => `when ${when} then ${index}`).join(' ')} end as fault,
+             case ${faults.map(({ when, reason }) => `when ${when} then ${reason}`).join(' ')} end as reason
+           from ${relation} m) e
+     left join (select ${key}, 'the key occurs ' || copies || ' times in the ' || if(in_model, 'model', 'destination') || coalesce(' (' || refs || ')', '') as repeated
+                from ${scratch.repeats}) r on ${sameKey(route, 'e', 'r')}
+     where fault is not null or repeated is not null
+     order by ${aliases(route.key, 'e')}, key limit ${MOST_ROWS_LISTED}`,
+  );
+  return rows.map((row) => ({
+    key: masks.key(row.key),
+    column: faults[row.fault ?? -1]?.column.target.name,
+    reason: row.reason,
+  }));
+}
+
+function describeRows(rows: readonly SkippedRow[], total: number): string {
+  const lines = rows
+    .slice(0, MOST_ROWS_TOLD)
+    .map(({ key, column, reason }) => `\n${key}: ${column ? `"${column}" ` : ''}${reason}`);
+  return lines.join('') + (total > lines.length && rows.length > lines.length ? '\n…' : '');
+}
+
+export function badRowsError({ mapping }: Route, rows: readonly SkippedRow[], total: number): MflowError {
+  const message = `${mapping.table} cannot take ${plural(total, 'row')} of ${mapping.model}:${describeRows(rows, total)}`;
+  const hint = 'Mend the model or the table, or set "on_bad_row: skip" to deliver the other rows.';
+  return new MflowError('bad_rows', message, { hint, place: mapping.place });
+}
+
+export function skippedRowsWarning({ mapping }: Route, rows: readonly SkippedRow[], total: number): Problem {
+  const message = `${mapping.table}: skipped ${plural(total, 'row')} of ${mapping.model}:${describeRows(rows, total)}`;
+  return { code: 'rows_skipped', message, hint: 'Every run tries them again.', place: mapping.place };
+}
+
+/** Counts, per column, the values about to be sent that a stated rule changes. */
+export async function countAdjustments(
+  connection: Connection,
+  route: Route,
+  relation: string,
+  scratch: Scratch,
+): Promise<Problem[]> {
+  const rules = route.columns.flatMap((column) => {
+    const { adjustment } = column.encoding;
+    return adjustment
+      ? [{ name: column.target.name, rule: adjustment.rule, when: adjustment.when(sourceValue(route, column)) }]
+      : [];
+  });
+  const [row] = await connection.all<{ counts: string[] }>(
+    `select [${rules.map((_, index) => `count(*) filter (hits[${index + 1}])`).join(', ')}] as counts
+     from (select ${encodedColumns(route, route.key)}, [${rules.map(({ when }) => anyOf([when])).join(', ')}] as hits from ${relation} m) e
+     semi join ${scratch.changes} c on ${sameKey(route, 'e', 'c')}`,
+  );
+  return rules.flatMap(({ name, rule }, index) => {
+    const count = Number(row?.counts[index]);
+    const message = `${route.mapping.table}: ${plural(count, 'value')} of "${name}" ${count === 1 ? 'was' : 'were'} ${rule}.`;
+    return count > 0 ? [{ code: 'values_adjusted', message, place: route.mapping.place }] : [];
+  });
+}

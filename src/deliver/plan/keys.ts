@@ -1,0 +1,49 @@
+import { mask, type Privacy } from '../../sdk/mask.ts';
+import type { Connection } from '../../staging/database.ts';
+import type { Route, RoutedColumn } from '../route.ts';
+import { familyOf } from '../values/types.ts';
+
+/** The privacy of some columns of a built model. Asked only when a value is about to be shown. */
+export type PrivacyLookup = (
+  connection: Connection,
+  relation: string,
+  columns: readonly string[],
+) => Promise<readonly Privacy[]>;
+
+/** A key's values as text, in the key's order. */
+export type KeyValues = readonly (string | null)[];
+
+/** Shows the keys and values of one route's rows without giving personal data away. */
+export class Masks {
+  readonly #route: Route;
+  readonly #known: ReadonlyMap<string, Privacy | undefined>;
+
+  constructor(route: Route, known: ReadonlyMap<string, Privacy | undefined>) {
+    this.#route = route;
+    this.#known = known;
+  }
+
+  /** Such as `id=7`. A row has to be found by its key, so unclassed text stays if it looks like an id. */
+  key(values: KeyValues): string {
+    const parts = this.#route.key.map((column, index) => {
+      const value = values[index] ?? null;
+      const isId = this.#privacy(column) === 'text' && /^[\w.:-]{0,64}$/.test(value ?? '');
+      return `${column.source.name}=${(isId ? value : this.value(column, value)) ?? 'NULL'}`;
+    });
+    return parts.join(', ');
+  }
+
+  value(column: RoutedColumn, text: string | null): string | null {
+    return mask(text, this.#privacy(column)) as string | null;
+  }
+
+  #privacy({ source }: RoutedColumn): Privacy {
+    const isPlain = !['text', 'json', 'list', 'record'].includes(familyOf(source.type)) && source.type !== 'BLOB';
+    return this.#known.get(source.name) ?? (isPlain ? 'public' : 'text');
+  }
+}
+
+/** An expression for the {@link KeyValues} of a row of encoded keys. */
+export function keyValues(route: Route, table?: string): string {
+  return `[${route.key.map(({ alias }) => `${table ? `${table}.` : ''}${alias}::VARCHAR`).join(', ')}]`;
+}

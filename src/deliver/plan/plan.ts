@@ -1,0 +1,190 @@
+import type { MflowError, Problem } from '../../sdk/errors.ts';
+import type { Connection } from '../../staging/database.ts';
+import type { SkippedRow } from '../../staging/results.ts';
+import { quoteText } from '../../staging/sql.ts';
+import type { ChangeCounts, TableChanges } from '../changes.ts';
+import type { ReadyModel } from '../readiness.ts';
+import type { Route } from '../route.ts';
+import { badRowsError, countAdjustments, listBadRows, plural } from './findings.ts';
+import { guardDeletes } from './guard.ts';
+import type { Masks } from './keys.ts';
+import type { MemorySlot, Recollection } from './memory.ts';
+import { aliases, encodedColumns, sameKey, scopeFilters } from './rows.ts';
+import { isMarked, readHeld, type Scratch, surveyModel, surveyWhole } from './survey.ts';
+
+export interface PlanInput {
+  readonly connection: Connection;
+  readonly route: Route;
+  readonly model: ReadyModel;
+  readonly scratch: Scratch;
+  readonly slot: MemorySlot;
+  /** What is remembered of this very place. */
+  readonly known?: Recollection;
+  /** Whether the remembered rows are what the destination holds. If not, it is read back. */
+  readonly trusted: boolean;
+  readonly allowDeletes: boolean;
+  readonly masks: () => Promise<Masks>;
+}
+
+/** What a delivery would do to one table. A dry run shows it, and a real one applies it. */
+export interface Plan extends Omit<TableChanges, 'receipt'> {
+  readonly input: PlanInput;
+  /** Neither the model nor the destination has changed, so neither was read and the scratch tables do not exist. */
+  readonly idle: boolean;
+  readonly modelRows: number;
+  readonly badRows: number;
+  readonly listedBadRows: readonly SkippedRow[];
+  /** The destination has some key more than once. */
+  readonly heldRepeats: boolean;
+  /** Why it must not be applied. */
+  readonly errors: readonly MflowError[];
+  readonly warnings: readonly Problem[];
+}
+
+export function totalOf({ inserted, updated, deleted }: ChangeCounts): number {
+  return inserted + updated + deleted;
+}
+
+export async function planTable(input: PlanInput): Promise<Plan> {
+  const { connection, route, model, scratch, known, trusted } = input;
+  if (trusted && known?.revision !== undefined && known.revision === model.revision) {
+    return idlePlan(input, known.modelRows);
+  }
+  const plan = route.key.length > 0 ? planByKey : planWhole;
+  const believed = { ...input, trusted: trusted && !known?.heldRepeats && route.key.length > 0 };
+  if (model.revision !== undefined) return plan(believed);
+  await connection.run(`create or replace temp table ${scratch.snapshot} as from ${model.relation}`);
+  return plan({ ...believed, model: { ...model, relation: scratch.snapshot } });
+}
+
+async function planByKey(input: PlanInput): Promise<Plan> {
+  const { connection, route, model, scratch, slot, known, trusted } = input;
+  const { mapping } = route;
+
+  if (!trusted) await readHeld(connection, route, scratch.held, scopeFilters(route));
+  const survey = await surveyModel(connection, route, model.relation, scratch, !trusted);
+  if (!trusted) await noteSeen(input);
+  const base = trusted ? slot.rows : scratch.seen;
+  await connection.run(`create or replace temp table ${scratch.changes} as ${changesQuery(input, base)}`);
+  const { adjusted, strangers, live, spared, ...counts } = await tally(input, base);
+
+  const listedBadRows =
+    survey.badRows > 0 ? await listBadRows(connection, route, model.relation, scratch, await input.masks()) : [];
+  const errors = [
+    survey.badRows > 0 && mapping.onBadRow === 'fail' && badRowsError(route, listedBadRows, survey.badRows),
+    !input.allowDeletes && guardDeletes(mapping, { ...counts, live, unknown: known?.mirrored ? 0 : strangers }),
+  ].filter((error) => !!error);
+  const warnings = adjusted > 0 ? await countAdjustments(connection, route, model.relation, scratch) : [];
+  if (spared > 0) {
+    const message = `${mapping.table} keeps ${plural(spared, 'row')} that ${mapping.model} lacks, since a stream behind it has had no first load.`;
+    warnings.push({ code: 'deletes_withheld', message, hint: 'Run "mflow extract --full".', place: mapping.place });
+  }
+  return {
+    ...queries(input, scratch.changes, base),
+    input,
+    route,
+    counts,
+    idle: false,
+    modelRows: survey.rows,
+    badRows: survey.badRows,
+    listedBadRows,
+    heldRepeats: survey.heldRepeats,
+    errors,
+    warnings,
+  };
+}
+
+/** Without a key a table can only be replaced, and a row that goes while another comes counts as an update. */
+async function planWhole(input: PlanInput): Promise<Plan> {
+  const { connection, route, model, scratch, known } = input;
+  const { rows, live, added, removed } = await surveyWhole(connection, route, model.relation, scratch);
+  const updated = Math.min(added, removed);
+  const counts = { inserted: added - updated, updated, deleted: removed - updated };
+  const unknown = known?.mirrored && !model.partial ? 0 : counts.deleted;
+  const refusal = input.allowDeletes ? undefined : guardDeletes(route.mapping, { ...counts, live, unknown });
+  return { ...idlePlan(input, rows), counts, idle: false, errors: refusal ? [refusal] : [] };
+}
+
+function idlePlan(input: PlanInput, modelRows: number): Plan {
+  const none = `(select 0::BIGINT as n, '' as action, * from ${input.slot.rows} where false)`;
+  return {
+    ...queries(input, none, input.slot.rows),
+    input,
+    route: input.route,
+    counts: { inserted: 0, updated: 0, deleted: 0 },
+    idle: true,
+    modelRows,
+    badRows: 0,
+    listedBadRows: [],
+    heldRepeats: false,
+    errors: [],
+    warnings: [],
+  };
+}
+
+/** Boils the rows that were read back down to what a memory would say of them. */
+async function noteSeen({ connection, route, scratch, slot, known }: PlanInput): Promise<void> {
+  const wasDelivered = known
+    ? `exists (from ${slot.rows} r where r.delivered and ${sameKey(route, 'r', 'h')})`
+    : 'false';
+  await connection.run(
+    `create or replace temp table ${scratch.seen} as
+     select ${aliases(route.key, 'h')}, case when not c.differs then c.hash end as hash, h.ref::VARCHAR as ref,
+       ${isMarked(route, 'h')} as marked, c.hash is not null or ${wasDelivered} as delivered
+     from ${scratch.held} h left join (from ${scratch.model} where not bad) c on ${sameKey(route, 'c', 'h')}`,
+  );
+  await connection.run(`drop table ${scratch.held}`);
+}
+
+/** A bad row is neither written nor deleted: what the destination has under its key stays. */
+function changesQuery({ route, model, scratch }: PlanInput, base: string): string {
+  const { mode } = route.mapping;
+  const key = route.key.map(({ alias }) => `coalesce(c.${alias}, b.${alias}) as ${alias}`).join(', ');
+  return `select row_number() over () as n, * from (
+    select ${key}, c.hash, b.ref, c.adjusted, b.delivered,
+      case when c.bad then null
+           when c.hash is null then if(not b.marked and (b.delivered or ${!model.partial}), 'delete', null)
+           when b.marked is null then 'insert'
+           when ${mode !== 'append'} and c.hash is distinct from b.hash then 'update' end as action
+    from ${scratch.model} c ${mode === 'mirror' ? 'full' : 'left'} join ${base} b on ${sameKey(route, 'c', 'b')}
+  ) where action is not null`;
+}
+
+type Tally = Record<keyof ChangeCounts | 'adjusted' | 'strangers' | 'live' | 'spared', number>;
+
+async function tally({ connection, route, model, scratch }: PlanInput, base: string): Promise<Tally> {
+  const spared = `select count(*) from ${base} b anti join ${scratch.model} c on ${sameKey(route, 'b', 'c')}
+    where not b.marked and not b.delivered`;
+  const counts: Record<keyof Tally, string> = {
+    inserted: "count(*) filter (action = 'insert')",
+    updated: "count(*) filter (action = 'update')",
+    deleted: "count(*) filter (action = 'delete')",
+    adjusted: 'count(*) filter (adjusted)',
+    strangers: "count(*) filter (action = 'delete' and not delivered)",
+    live: `(select count(*) from ${base} where not marked)`,
+    spared: model.partial && route.mapping.mode === 'mirror' ? `(${spared})` : '0',
+  };
+  const list = Object.entries(counts).map(([name, sql]) => `${sql}::DOUBLE as ${name}`);
+  return (await connection.all<Tally>(`select ${list.join(', ')} from ${scratch.changes}`))[0] as Tally;
+}
+
+function queries(
+  { route, model }: PlanInput,
+  changes: string,
+  base: string,
+): Pick<Plan, 'upserts' | 'deletes' | 'held'> {
+  const { mark } = route;
+  const encoded = `select ${encodedColumns(route)} from ${model.relation} m`;
+  const now = `${quoteText(new Date().toISOString())}::TIMESTAMPTZ`;
+  const stamp = mark ? `, ${mark.encoding.encode(mark.source.type === 'BOOLEAN' ? 'true' : now)} as ${mark.alias}` : '';
+  return {
+    upserts:
+      route.key.length === 0
+        ? encoded
+        : `select c.n, c.action = 'insert' as is_new, c.ref, e.*
+      from (${encoded}) e
+      join (from ${changes} where action <> 'delete') c on ${sameKey(route, 'e', 'c')}`,
+    deletes: `select n, ref, ${aliases(route.key)}${stamp} from ${changes} where action = 'delete'`,
+    held: `select ${aliases(route.key)}, ref from ${base}`,
+  };
+}

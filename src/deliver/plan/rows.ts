@@ -1,0 +1,103 @@
+import { quoteName, quoteText } from '../../staging/sql.ts';
+import type { Filter } from '../destination.ts';
+import type { Route, RoutedColumn } from '../route.ts';
+import { decimalSize, familyOf } from '../values/types.ts';
+
+// SQL over a model's rows. The model is always `m`, and encoded values go by their aliases.
+
+/** A reason for which a row cannot be delivered. */
+export interface Fault {
+  readonly column: RoutedColumn;
+  readonly when: string;
+  readonly reason: string;
+}
+
+export function aliases(columns: readonly RoutedColumn[], table?: string): string {
+  return columns.map(({ alias }) => (table ? `${table}.${alias}` : alias)).join(', ');
+}
+
+export function sameKey(route: Route, left: string, right: string): string {
+  return route.key.map(({ alias }) => `${left}.${alias} = ${right}.${alias}`).join(' and ');
+}
+
+export function anyOf(conditions: readonly string[]): string {
+  return conditions.length > 0 ? `coalesce(${conditions.join(' or ')}, false)` : 'false';
+}
+
+export function sourceValue(route: Route, column: RoutedColumn): string {
+  const { name, type } = column.source;
+  if (column !== route.mark) return `m.${quoteName(name)}`;
+  return type === 'BOOLEAN' ? 'false' : `NULL::${type}`;
+}
+
+export function encodedValue(route: Route, column: RoutedColumn): string {
+  return column.encoding.encode(sourceValue(route, column));
+}
+
+export function encodedColumns(route: Route, columns: readonly RoutedColumn[] = route.columns): string {
+  return columns.map((column) => `${encodedValue(route, column)} as ${column.alias}`).join(', ');
+}
+
+export function scopeFilters(route: Route): Filter[] {
+  return route.scope.map(({ column, value }) => ({ alias: column.alias, values: [value] }));
+}
+
+/** Whether a row of encoded keys passes the filters. */
+export function passes(route: Route, filters: readonly Filter[]): string {
+  const conditions = route.key.flatMap((column) =>
+    filters
+      .filter(({ alias }) => alias === column.alias)
+      .map(({ alias, values }) => `${alias} in (${values.map((value) => keyLiteral(column, value)).join(', ')})`),
+  );
+  return conditions.join(' and ') || 'true';
+}
+
+function keyLiteral(column: RoutedColumn, text: string): string {
+  return `try_cast(${quoteText(text)} as ${column.encoding.type})`;
+}
+
+/** In the order in which they are told. */
+export function faultsOf(route: Route): Fault[] {
+  const ofValues = [...new Set([...route.key, ...route.columns])].flatMap((column): Fault[] => {
+    const value = sourceValue(route, column);
+    const faults = (column.encoding.misfits ?? []).map(({ when, reason }) => ({
+      column,
+      when: `(${value} is not null and ${when(value)})`,
+      reason: reason(value),
+    }));
+    if (route.key.includes(column)) {
+      faults.push({
+        column,
+        when: `${encodedValue(route, column)} is null`,
+        reason: "'is empty, and it is in the key'",
+      });
+    } else if (column.target.notNull) {
+      faults.push({ column, when: `${value} is null`, reason: "'is NULL, which the destination does not allow'" });
+    }
+    return faults;
+  });
+  const ofScope = route.scope.map(({ column, value }) => ({
+    column,
+    when: `${encodedValue(route, column)} is distinct from ${keyLiteral(column, value)}`,
+    reason: quoteText(`is outside the scope, which is ${value}`),
+  }));
+  return [...ofValues, ...ofScope];
+}
+
+/** Whether an encoded value in `sent` differs from the one that was read back into `held`. */
+export function differs({ alias, encoding }: RoutedColumn, sent: string, held: string): string {
+  const [ours, theirs] = [`${sent}.${alias}`, `${held}.${alias}`];
+  return `(${encoding.differs?.(ours, theirs) ?? `${ours} is distinct from ${theirs}`})`;
+}
+
+/**
+ * A hash of a row's values. DuckDB's own is made for joins, and takes an empty list for NULL, 30 days for a month and
+ * a 128-bit 0 for -1; such types are hashed with more of their content.
+ */
+export function rowHash(values: readonly { readonly sql: string; readonly type: string }[]): string {
+  const parts = values.map(({ sql, type }) => {
+    if (type.endsWith('HUGEINT') || (decimalSize(type)?.precision ?? 0) > 18) return `${sql}, sign(${sql})`;
+    return ['list', 'record', 'other'].includes(familyOf(type)) ? `${sql}::VARCHAR` : sql;
+  });
+  return `hash(${parts.join(', ') || 0})`;
+}

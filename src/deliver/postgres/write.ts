@@ -1,0 +1,125 @@
+import { quoteName } from '../../staging/sql.ts';
+import type { ChangeCounts, TableChanges } from '../changes.ts';
+import type { RoutedColumn } from '../route.ts';
+import type { Session } from './session.ts';
+import type { PostgresTable } from './table.ts';
+import { toText } from './values.ts';
+
+const STAGE = 'pg_temp.mflow_stage';
+
+/** One kind of change to one table. */
+export interface Step {
+  readonly kind: 'upserts' | 'deletes';
+  readonly changes: TableChanges<PostgresTable>;
+}
+
+export interface Written extends ChangeCounts {
+  /** The `n` of the changes that a trigger or a policy passed over without an error. */
+  readonly ignored: readonly number[];
+}
+
+export const NOTHING_WRITTEN: Written = { inserted: 0, updated: 0, deleted: 0, ignored: [] };
+
+export function sizeOf({ kind, changes: { counts } }: Step): number {
+  return kind === 'deletes' ? counts.deleted : counts.inserted + counts.updated;
+}
+
+const nameOf = ({ target }: RoutedColumn): string => quoteName(target.name);
+const list = (columns: readonly RoutedColumn[], each: (column: RoutedColumn) => string, separator = ', '): string =>
+  columns.map(each).join(separator);
+const asText = ({ encoding, alias }: RoutedColumn): string => toText(encoding.type, alias);
+
+/** Makes the changes that `rows` gives: the step's own query, or a part of it. */
+export function write(session: Session, step: Step, rows: string, onShare?: (share: number) => void): Promise<Written> {
+  return step.kind === 'deletes' ? remove(session, step.changes, rows) : upsert(session, step.changes, rows, onShare);
+}
+
+/** The temporary table takes its types from the real one, so the server converts each value once, and never by a cast that truncates. */
+async function stage(
+  session: Session,
+  table: PostgresTable,
+  columns: readonly RoutedColumn[],
+  rows: string,
+  onShare?: (share: number) => void,
+): Promise<void> {
+  await session.run(
+    `drop table if exists ${STAGE}; create temp table mflow_stage on commit drop as
+     select 0::bigint as n, true as is_new, ${list(columns, (column) => `${nameOf(column)} as ${column.alias}`)} from ${table.sqlName} with no data`,
+  );
+  await session.copyIn(STAGE, `select n, is_new, ${list(columns, asText)} from (${rows})`, onShare);
+  await session.run(`analyze ${STAGE} (is_new, k0)`);
+}
+
+function matches({ route }: TableChanges): string {
+  return list(route.key, (column) => `t.${nameOf(column)} = s.${column.alias}`, ' and ');
+}
+
+async function upsert(
+  session: Session,
+  changes: TableChanges<PostgresTable>,
+  rows: string,
+  onShare?: (share: number) => void,
+): Promise<Written> {
+  const { table, columns, key } = changes.route;
+  const target = `${table.sqlName} (${list(columns, nameOf)})`;
+  if (changes.counts.updated === 0 && !table.isGuarded) {
+    // The plan knows that all are new, so they need no temporary table.
+    return {
+      ...NOTHING_WRITTEN,
+      inserted: await session.copyIn(target, `select ${list(columns, asText)} from (${rows})`, onShare),
+    };
+  }
+  await stage(session, table, columns, rows, onShare);
+  const compared = columns.filter((column) => column.compared);
+  // `*<>` compares stored bytes, so it also works for types without equality, such as json.
+  const isOutdated = `not s.is_new and ${matches(changes)} and
+    row(${list(compared, (column) => `t.${nameOf(column)}`)})::record *<> row(${list(compared, ({ alias }) => `s.${alias}`)})::record`;
+  const assignments = list(
+    columns.filter((column) => !key.includes(column)),
+    (column) => `${nameOf(column)} = s.${column.alias}`,
+  );
+  const update =
+    changes.counts.updated === 0
+      ? 'select 0::bigint as n where false'
+      : `update ${table.sqlName} t set ${assignments} from ${STAGE} s where ${isOutdated} returning s.n`;
+  const passedOver = `select s.n from ${STAGE} s, ${table.sqlName} t where ${isOutdated} except select n from updated`;
+  // One statement, so that a row may refer to one that is inserted with it. The updates go first and free their unique values.
+  const [done] = await session.all<{ inserted: number; updated: number; ignored: string[] }>(
+    `with updated as (${update}), inserted as (
+       insert into ${target} select ${list(columns, ({ alias }) => alias)} from ${STAGE}
+       where is_new and (select count(*) from updated) >= 0 returning 1)
+     select (select count(*)::int from inserted) as inserted, (select count(*)::int from updated) as updated,
+       array(${table.isGuarded && changes.counts.updated > 0 ? passedOver : 'select 0::bigint where false'}) as ignored`,
+  );
+  const absent = table.isGuarded ? await staged(session, changes, 's.is_new and not exists') : [];
+  return { ...NOTHING_WRITTEN, ...done, ignored: [...(done?.ignored ?? []).map(Number), ...absent] };
+}
+
+async function remove(session: Session, changes: TableChanges<PostgresTable>, rows: string): Promise<Written> {
+  const { table, key, mark } = changes.route;
+  await stage(session, table, mark ? [...key, mark] : key, `select *, false as is_new from (${rows})`);
+  const deleted = await session.run(
+    mark
+      ? `update ${table.sqlName} t set ${nameOf(mark)} = s.${mark.alias} from ${STAGE} s where ${matches(changes)}`
+      : `delete from ${table.sqlName} t using ${STAGE} s where ${matches(changes)}`,
+  );
+  const isUnmarked = mark ? ` and t.${nameOf(mark)} is distinct from s.${mark.alias}` : '';
+  return {
+    ...NOTHING_WRITTEN,
+    deleted,
+    ignored: table.isGuarded ? await staged(session, changes, 'exists', isUnmarked) : [],
+  };
+}
+
+/** The staged changes whose row exists, or does not, as `test` says. */
+async function staged(
+  session: Session,
+  changes: TableChanges<PostgresTable>,
+  test: string,
+  also = '',
+): Promise<number[]> {
+  const rows = await session.all<{ n: string }>(
+    `select n from ${STAGE} s where ${test} (select from ${changes.route.table.sqlName} t where ${matches(changes)}${also})`,
+  );
+  return rows.map(({ n }) => Number(n));
+}

@@ -1,0 +1,78 @@
+import type { DestinationConfig, TableMapping } from '../project/project.ts';
+import { type Problem, toProblem } from '../sdk/errors.ts';
+import type { SkippedRow, TableResult } from '../staging/results.ts';
+import type { ChangeCounts } from './changes.ts';
+import type { Estimate } from './destination.ts';
+import { type JobOptions, type Standing, visitDestinations } from './jobs.ts';
+import type { DeliveryContext } from './open.ts';
+import { changesOf, planJobs, type PlanOptions } from './plan-jobs.ts';
+import { skippedRowsWarning } from './plan/findings.ts';
+import { type ChangeSample, sampleChanges } from './plan/samples.ts';
+
+export interface TablePreview extends ChangeCounts {
+  readonly table: string;
+  readonly model: string;
+  readonly mode: TableMapping['mode'];
+  /** `failed` with counts means that the plan would be refused, and `errors` says why. */
+  readonly status: TableResult['status'];
+  readonly unchanged: number;
+  /** The number of bad rows. */
+  readonly skipped: number;
+  readonly skippedRows: readonly SkippedRow[];
+  /** A few changes of each kind, masked. */
+  readonly samples: readonly ChangeSample[];
+  readonly errors: readonly Problem[];
+  readonly warnings: readonly Problem[];
+}
+
+export interface DestinationPreview {
+  readonly destination: string;
+  readonly tables: readonly TablePreview[];
+  /** Where calls are rationed. */
+  readonly estimate?: Estimate;
+}
+
+type Found = Omit<TablePreview, 'table' | 'model' | 'mode' | 'status' | 'errors' | 'warnings'>;
+
+const NOTHING: Found = { inserted: 0, updated: 0, deleted: 0, unchanged: 0, skipped: 0, skippedRows: [], samples: [] };
+
+/** Makes the plans that `deliver` would apply, and writes nothing, to the destinations or to staging. */
+export async function previewDelivery(
+  context: DeliveryContext,
+  configs: readonly DestinationConfig[],
+  options: JobOptions & PlanOptions = {},
+): Promise<DestinationPreview[]> {
+  const previews: DestinationPreview[] = [];
+  const found = new Map<Standing, Found>();
+  const estimates = new Map<DestinationConfig, Estimate | undefined>();
+  await visitDestinations(context, configs, options, {
+    access: 'read',
+    work: (visit) =>
+      visit.destination.exclusively(
+        visit.jobs.map(({ route }) => route),
+        async () => {
+          const outcomes = await planJobs(visit, options);
+          estimates.set(visit.config, visit.destination.estimate?.(changesOf(outcomes)));
+          for (const [{ standing, route }, { plan }] of outcomes) {
+            const { counts, badRows: skipped, listedBadRows: skippedRows } = plan;
+            const unchanged = plan.modelRows - skipped - counts.inserted - counts.updated;
+            found.set(standing, { ...counts, unchanged, skipped, skippedRows, samples: await sampleChanges(plan) });
+            standing.warnings.push(...plan.warnings);
+            if (skipped > 0 && route.mapping.onBadRow === 'skip')
+              standing.warnings.push(skippedRowsWarning(route, skippedRows, skipped));
+            standing.errors.push(...plan.errors.map(toProblem));
+            if (plan.errors.length > 0) standing.status = 'failed';
+          }
+        },
+      ),
+    report(config, standings) {
+      const tables = standings.map((standing): TablePreview => {
+        const { mapping, status, errors, warnings } = standing;
+        const { table, model, mode } = mapping;
+        return { table, model, mode, status, ...(found.get(standing) ?? NOTHING), errors, warnings };
+      });
+      previews.push({ destination: config.name, tables, estimate: estimates.get(config) });
+    },
+  });
+  return previews;
+}

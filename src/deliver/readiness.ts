@@ -1,0 +1,144 @@
+import type { DestinationConfig, TableMapping } from '../project/project.ts';
+import { MflowError } from '../sdk/errors.ts';
+import { didYouMean } from '../sdk/suggest.ts';
+import type { Connection } from '../staging/database.ts';
+import { manifest, type ManifestEntry } from '../staging/manifest.ts';
+import { type StreamRecord, streamRecords } from '../staging/streams.ts';
+
+const HOUR_MS = 3_600_000;
+const REBUILD = 'Run "mflow transform".';
+
+/** A built model that may be delivered. */
+export interface ReadyModel {
+  readonly relation: string;
+  /** Absent if its rows can change with no build, as those of a view over `now()` do. */
+  readonly revision?: string;
+  /** It may lack records that the source has, so a key's absence proves nothing. */
+  readonly partial: boolean;
+}
+
+export type Readiness =
+  | { readonly status: 'ready'; readonly model: ReadyModel }
+  | { readonly status: 'disabled' }
+  | { readonly status: 'skipped' | 'failed'; readonly error: MflowError };
+
+export interface ReadinessOptions {
+  /**
+   * Each model's checksum as the project's files give it now. Leave it out when the models were built
+   * from those files in this very run.
+   */
+  readonly checksums?: ReadonlyMap<string, string>;
+  readonly allowStale?: boolean;
+}
+
+/** What `mirror` has to know of the streams behind a model. */
+export interface DeletionFacts {
+  /** The ids of those that have an `end`. */
+  readonly boundedStreams?: readonly string[];
+  readonly blindToDeletes?: ManifestEntry['blindToDeletes'];
+}
+
+export function unknownModel({ table, model, place }: TableMapping, known: Iterable<string>): MflowError {
+  const message = `${table} is fed by "${model}", and the project has no such model.`;
+  return new MflowError('unknown_model', message, { hint: didYouMean(model, known), place });
+}
+
+/** Why a table cannot mirror its model, if it is meant to. */
+export function mirrorRefusal(mapping: TableMapping, facts: DeletionFacts): MflowError | undefined {
+  if (mapping.mode !== 'mirror') return undefined;
+  const refuse = (code: string, reason: string, hint: string): MflowError =>
+    new MflowError(code, `${mapping.table} cannot mirror ${mapping.model}: ${reason}.`, { hint, place: mapping.place });
+  const [bounded] = facts.boundedStreams ?? [];
+  if (bounded !== undefined) {
+    const reason = `${bounded} has an end, so a record that it lacks may still exist`;
+    return refuse('mirror_of_bounded_stream', reason, 'Remove the end, or use mode: upsert.');
+  }
+  if (!facts.blindToDeletes) return undefined;
+  const { model, stream } = facts.blindToDeletes;
+  return refuse(
+    'mirror_blind_to_deletes',
+    `the incremental model ${model} never learns of records deleted from ${stream}`,
+    `Make ${model} a table, give the stream "deleted: keep" and filter on archived afterwards, or use mode: upsert.`,
+  );
+}
+
+/** What the earlier stages left in staging, and whether it is fit to deliver. */
+export class Builds {
+  readonly #entries: ReadonlyMap<string, ManifestEntry>;
+  readonly #streams: ReadonlyMap<string, StreamRecord>;
+  readonly #options: ReadinessOptions;
+  readonly #outdated = new Map<string, string | undefined>();
+
+  private constructor(
+    entries: ReadonlyMap<string, ManifestEntry>,
+    streams: ReadonlyMap<string, StreamRecord>,
+    options: ReadinessOptions,
+  ) {
+    this.#entries = entries;
+    this.#streams = streams;
+    this.#options = options;
+  }
+
+  static async read(connection: Connection, options: ReadinessOptions): Promise<Builds> {
+    return new Builds(await manifest.all(connection), await streamRecords.all(connection), options);
+  }
+
+  readiness(destination: DestinationConfig, mapping: TableMapping): Readiness {
+    const { model, place } = mapping;
+    const skip = (code: string, reason: string, hint?: string): Readiness => ({
+      status: 'skipped',
+      error: new MflowError(code, `${mapping.table} was left out: ${reason.replace(/\.$/, '')}.`, { hint, place }),
+    });
+    const entry = this.#entries.get(model);
+    const { checksums } = this.#options;
+    if (!destination.enabled) return { status: 'disabled' };
+    if (checksums && !checksums.has(model)) return { status: 'failed', error: unknownModel(mapping, checksums.keys()) };
+    if (entry?.status === 'disabled') return { status: 'disabled' };
+    if (!entry) return skip('model_not_built', `${model} has not been built`, REBUILD);
+    if (entry.status !== 'ready') return skip('model_not_ready', `${model} ${entry.reason ?? 'is not ready'}`);
+    const change = this.#changeSinceBuild(model);
+    if (change) return skip('model_outdated', `${change} since ${model} was built`, REBUILD);
+
+    const streams = Object.keys(entry.streams).map((id) => ({ id, record: this.#streams.get(id) }));
+    for (const { id, record } of streams) {
+      if (!record?.complete || !record.extractedAt) {
+        return skip('stream_incomplete', `the last extract of ${id} did not finish`, 'Run "mflow run".');
+      }
+      const age = Date.now() - Date.parse(record.extractedAt);
+      if (age > destination.maxAgeMs && !this.#options.allowStale) {
+        const limit = `${Number((destination.maxAgeMs / HOUR_MS).toPrecision(3))}h`;
+        const reason = `${id} was last extracted at ${record.extractedAt}, and max_age is ${limit}`;
+        return skip('data_too_old', reason, 'Run "mflow run" for fresh data, or pass --allow-stale.');
+      }
+    }
+    const boundedStreams = streams.filter(({ record }) => record?.bounded).map(({ id }) => id);
+    const error = mirrorRefusal(mapping, { boundedStreams, blindToDeletes: entry.blindToDeletes });
+    if (error) return { status: 'failed', error };
+    const partial = streams.some(({ record }) => record?.partial);
+    const revision = entry.volatile ? undefined : entry.revision;
+    return { status: 'ready', model: { relation: entry.relation, revision, partial } };
+  }
+
+  /** What has changed in a model or upstream of it, as the start of a sentence. */
+  #changeSinceBuild(model: string): string | undefined {
+    if (!this.#outdated.has(model)) this.#outdated.set(model, this.#findChange(model));
+    return this.#outdated.get(model);
+  }
+
+  #findChange(model: string): string | undefined {
+    const entry = this.#entries.get(model);
+    const { checksums } = this.#options;
+    if (!entry || (checksums && !checksums.has(model))) return `${model} has left the project`;
+    if (checksums && checksums.get(model) !== entry.checksum) return `the SQL or settings of ${model} have changed`;
+    for (const [id, revision] of Object.entries(entry.streams)) {
+      if ((this.#streams.get(id)?.revision ?? '') !== revision) return `${id} has changed`;
+    }
+    for (const [parent, revision] of Object.entries(entry.models)) {
+      const built = this.#entries.get(parent);
+      if (built && built.status !== 'ready') return `${parent} has stopped being ready`;
+      const change = built && built.revision !== revision ? `${parent} has changed` : this.#changeSinceBuild(parent);
+      if (change) return change;
+    }
+    return undefined;
+  }
+}

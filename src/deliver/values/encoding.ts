@@ -1,0 +1,64 @@
+import { quoteText } from '../../staging/sql.ts';
+import type { Encoding, Misfit } from '../destination.ts';
+
+/** Turns a DuckDB expression into another. */
+export type Expression = (value: string) => string;
+
+export function misfit(when: Expression, reason: string): Misfit {
+  return { when, reason: () => quoteText(reason) };
+}
+
+export function unchanged(type: string): Encoding {
+  return { type, encode: (value) => value };
+}
+
+/** Encodes as given, and calls a value that comes out as NULL a misfit. */
+export function attempt(type: string, encode: Expression, reason: string): Encoding {
+  return { type, encode, misfits: [misfit((value) => `${encode(value)} is null`, reason)] };
+}
+
+/** Feeds what `first` gives into `second`. */
+export function chain(first: Encoding, second: Encoding): Encoding {
+  const later =
+    (expression: Expression): Expression =>
+    (value) =>
+      expression(first.encode(value));
+  const adjustments = [
+    first.adjustment ?? [],
+    second.adjustment ? { ...second.adjustment, when: later((value) => second.adjustment?.when(value) ?? '') } : [],
+  ].flat();
+  return {
+    ...second,
+    encode: later((value) => second.encode(value)),
+    misfits: [
+      ...(first.misfits ?? []),
+      ...(second.misfits ?? []).map(({ when, reason }) => ({ when: later(when), reason: later(reason) })),
+    ],
+    adjustment: adjustments[0] && {
+      rule: (adjustments.at(-1) ?? adjustments[0]).rule,
+      when: (value) => `(${adjustments.map(({ when }) => when(value)).join(' or ')})`,
+    },
+  };
+}
+
+/** A name for the items of a list of this type, which no list nested in it uses. */
+export function itemName(type: string): string {
+  return `_item${type.length}`;
+}
+
+/** Applies an encoding to each item of a list. */
+export function listOf(item: Encoding): Encoding {
+  const name = itemName(item.type);
+  const matching = (list: string, when: Expression): string =>
+    `list_filter(${list}, lambda ${name}: ${name} is not null and ${when(name)})`;
+  const { adjustment } = item;
+  return {
+    type: `${item.type}[]`,
+    encode: (list) => `list_transform(${list}, lambda ${name}: ${item.encode(name)})`,
+    misfits: item.misfits?.map(({ when, reason }) => ({
+      when: (list) => `len(${matching(list, when)}) > 0`,
+      reason: (list) => `'has an item that ' || ${reason(`${matching(list, when)}[1]`)}`,
+    })),
+    adjustment: adjustment && { ...adjustment, when: (list) => `len(${matching(list, adjustment.when)}) > 0` },
+  };
+}

@@ -1,0 +1,118 @@
+import { randomUUID } from 'node:crypto';
+import {
+  compareDestinations,
+  deliver,
+  type DeliverOptions,
+  previewDelivery,
+  reconcileSchema,
+} from '../../src/deliver/index.ts';
+import { checkDestination } from '../../src/deliver/index.ts';
+import { loadProject } from '../../src/project/load.ts';
+import { manifest, type ManifestEntry } from '../../src/staging/manifest.ts';
+import type { TableResult } from '../../src/staging/results.ts';
+import { withStaging } from '../../src/staging/staging.ts';
+import { type StreamRecord, streamRecords } from '../../src/staging/streams.ts';
+import { tempDir, writeFiles } from '../support/cli.ts';
+
+/** A destination's entry in project.yml without `tables`, and the variables that it names. */
+export interface Address {
+  settings: object;
+  variables?: Record<string, string>;
+}
+
+/** A query for these rows, each an array of SQL literals' values. */
+export function values(columns: string, ...rows: unknown[][]) {
+  const literal = (value: unknown) => (typeof value === 'string' ? `'${value.replaceAll("'", "''")}'` : String(value));
+  return `from (values ${rows.map((row) => `(${row.map(literal)})`)}) rows(${columns})`;
+}
+
+/** The counts of a result that are not zero, with its status unless that is `ok`. */
+export function counts(result: Partial<TableResult>) {
+  const { inserted, updated, deleted, unchanged, skipped, status } = result;
+  const all = { status: status === 'ok' ? 0 : status, inserted, updated, deleted, unchanged, skipped };
+  return Object.fromEntries(Object.entries(all).filter(([, value]) => value));
+}
+
+export function codes({ errors }: { errors: readonly { code: string }[] }) {
+  return errors.map(({ code }) => code);
+}
+
+/** An environment that delivers to one destination, `out`, in this process. Its models are put straight into staging. */
+export function createEnvironment(address: Address, tables: object) {
+  const dir = tempDir();
+  const controller = { current: new AbortController() };
+  const pending: ((connection) => Promise<unknown>)[] = [];
+  const state = { address, tables, logs: [] as string[] };
+
+  const withContext = async <Result>(access: 'read' | 'write', work: (context, configs) => Promise<Result>) => {
+    const out = { ...state.address.settings, tables: state.tables };
+    writeFiles(dir, { 'project.yml': { name: 'test', destinations: { out } } });
+    const project = loadProject({ dir, variables: state.address.variables });
+    const { signal } = controller.current;
+    const request = { holder: 'test', signal };
+    if (pending.length > 0) {
+      await withStaging(project, { ...request, access: 'write' }, (staging) =>
+        staging.use({ fileAccess: false }, async (connection) => {
+          await connection.run('pragma disable_checkpoint_on_shutdown');
+          for (const step of pending.splice(0)) await step(connection);
+        }),
+      );
+    }
+    const results: TableResult[] = [];
+    const emit = (event) =>
+      event.kind === 'finished' ? results.push(event.result) : event.kind === 'log' && state.logs.push(event.message);
+    return withStaging(project, { ...request, access }, (staging) =>
+      work({ staging, signal, emit, results }, project.destinations),
+    );
+  };
+  const models = (context) =>
+    context.staging.use({ fileAccess: false }, async (connection) => {
+      const facts = new Map();
+      for (const [name, { relation }] of await manifest.all(connection))
+        facts.set(name, { columns: await connection.describe(relation) });
+      return facts;
+    });
+  const deliverAll = (options: DeliverOptions = {}): Promise<TableResult[]> =>
+    withContext('write', async (context, configs) => {
+      await deliver(context, configs, options);
+      return context.results;
+    });
+
+  return Object.assign(state, {
+    dir,
+    stateDir: `${dir}/.mflow/default`,
+    controller,
+    /** Builds a model, as a view. */
+    model(name: string, query: string, entry: Partial<ManifestEntry> = {}) {
+      const built = {
+        relation: `"${name}"`,
+        status: 'ready',
+        checksum: '',
+        revision: randomUUID(),
+        models: {},
+        streams: {},
+        ...entry,
+      };
+      pending.push(async (connection) => {
+        await connection.run(`create or replace view "${name}" as ${query}`);
+        await manifest.put(connection, { [name]: built as ManifestEntry });
+      });
+    },
+    /** Leaves the record of an extract that has just ended, with the revision `r1`. */
+    stream(id: string, record: Partial<StreamRecord> = {}) {
+      const whole = { complete: true, extractedAt: new Date().toISOString(), revision: 'r1', ...record };
+      pending.push((connection) => streamRecords.put(connection, { [id]: whole as StreamRecord }));
+    },
+    deliverAll,
+    /** The result of the first table. */
+    deliver: async (options: DeliverOptions = {}) => (await deliverAll(options))[0],
+    preview: async (options = {}) =>
+      (await withContext('read', (context, configs) => previewDelivery(context, configs, options)))[0],
+    compare: async (options = {}) =>
+      (await withContext('read', (context, configs) => compareDestinations(context, configs, options)))[0],
+    check: () =>
+      withContext('read', async (context, [config]) => checkDestination(context, config, await models(context))),
+    schema: (apply = true) =>
+      withContext('read', async (context, [config]) => reconcileSchema(context, config, await models(context), apply)),
+  });
+}
