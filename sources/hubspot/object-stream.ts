@@ -9,7 +9,7 @@ import { Selection } from './selection.ts';
 import { cursorAccess, type SyncState } from './sync/state.ts';
 import { sync } from './sync/sync.ts';
 
-const HEADLINE_PROPERTIES = 4;
+const HEADLINE_PROPERTIES = 5;
 
 /** The stream of one kind of CRM record. */
 export function objectStream(api: Api, type: ObjectType, settings: Settings, catalog?: Columns): Resource {
@@ -18,8 +18,9 @@ export function objectStream(api: Api, type: ObjectType, settings: Settings, cat
   const known = PropertySet.offline(type, catalog, named).select(settings);
   let selection: Selection | undefined;
 
+  /** Asks for the properties once per read, so that its rows fit the columns that were described. */
   async function select(): Promise<Selection> {
-    return (selection = new Selection(endpoints, await PropertySet.fetch(api, type), settings));
+    return (selection ??= new Selection(endpoints, await PropertySet.fetch(api, type), settings));
   }
 
   return defineResource<Columns, SyncState>({
@@ -36,10 +37,12 @@ export function objectStream(api: Api, type: ObjectType, settings: Settings, cat
     describe: async () => columnsOf((await select()).properties),
     check: () => api.check(type, () => endpoints.list([ID_PROPERTY], { limit: 1 }).then(select)),
     async *read(context) {
-      yield* sync(selection ?? (await select()), context);
+      const selected = await select();
+      selection = undefined;
+      yield* sync(selected, context);
     },
     async *query(query) {
-      yield* queryRecords(selection ?? (await select()), query);
+      yield* queryRecords(await select(), query);
     },
   });
 }

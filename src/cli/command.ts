@@ -49,3 +49,16 @@ export function defineGroup(name: string, summary: string, members: CommandModul
     handler: () => undefined,
   };
 }
+
+/** An option that takes a whole number within bounds. */
+export function wholeNumber(
+  name: string,
+  least: number,
+  most = Infinity,
+): { type: 'number'; requiresArg: true; coerce: (value: number) => number } {
+  const coerce = (value: number): number => {
+    if (Number.isSafeInteger(value) && value >= least && value <= most) return value;
+    throw new Error(`--${name} must be a whole number from ${least}${most < Infinity ? ` to ${most}` : ' up'}.`);
+  };
+  return { type: 'number', requiresArg: true, coerce };
+}

@@ -22,12 +22,17 @@ export interface ProjectSource {
  * as far as they are known, so ask again after an extract.
  */
 export async function declaredStreams(workspace: Workspace): Promise<DeclaredStream[]> {
-  const sources = await openAll(workspace.project.sources, (config) => open(workspace, config, { offline: true }));
+  const sources = await offlineSources(workspace);
   return tablesOf(
     workspace,
     sources,
     sources.flatMap(({ streams }) => streams),
   );
+}
+
+/** The project's sources, with no credential: good for all but requests. */
+export function offlineSources(workspace: Workspace): Promise<ProjectSource[]> {
+  return openAll(workspace.project.sources, (config) => open(workspace, config, { offline: true }));
 }
 
 /** As {@link declaredStreams}, but with the columns of `described` in place of those that were declared. */
@@ -65,7 +70,7 @@ export async function withSources<Result>(
 }
 
 /** The streams that a user names, as `source.stream`, by a name that only one has, or by their source. */
-export function findStreams(streams: readonly DeclaredStream[], name: string): DeclaredStream[] {
+export function findStreams<Stream extends DeclaredStream>(streams: readonly Stream[], name: string): Stream[] {
   const exact = streams.filter((stream) => streamId(stream) === name);
   const named = exact.length > 0 ? exact : streams.filter((stream) => stream.name === name);
   if (named.length > 1) {

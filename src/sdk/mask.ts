@@ -14,7 +14,8 @@ export function mask(value: Json | undefined, privacy: Privacy): Json {
   if (privacy === 'public') return value;
   if (Array.isArray(value)) return value.map((item: Json) => mask(item, privacy));
   if (typeof value === 'object') {
-    return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, mask(item, privacy)]));
+    const entries = Object.entries(value).filter(([, item]) => item !== undefined);
+    return Object.fromEntries(entries.map(([key, item]) => [key, mask(item, privacy)]));
   }
   const text = String(value);
   if (privacy === 'email') return COVER + (/^[^@\s]+(@[\w.-]+)$/.exec(text)?.[1] ?? '');

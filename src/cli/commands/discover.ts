@@ -1,0 +1,25 @@
+import { defineCommand } from '../command.ts';
+
+export const discover = defineCommand({
+  usage: 'discover [sources..]',
+  summary: 'Find out which streams can be read, and save their properties',
+  options: (parser) => parser.positional('sources', { type: 'string', array: true, describe: 'By default, all' }),
+  async run({ sources }, session) {
+    const { discover } = await import('../../pipeline/discover.ts');
+    const found = await discover(await session.workspace(), { sources: sources?.length ? sources : undefined });
+    session.print(found, (render) =>
+      render.rowsTable(
+        found.streams.map(({ source, name, status, scope, selected, columns }) => ({
+          stream: `${source}.${name}`,
+          status,
+          selected: selected ? 'yes' : 'no',
+          columns,
+          scope,
+        })),
+      ),
+    );
+    if (session.args.json) return;
+    for (const { source, name, reason } of found.streams) if (reason) session.note(`${source}.${name}: ${reason}`);
+    session.note(`Saved ${found.catalogs.join(', ')}.`);
+  },
+});
