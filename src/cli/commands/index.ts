@@ -4,7 +4,11 @@ import { deliver } from './deliver.ts';
 import { extract } from './extract.ts';
 import { sandbox } from './sandbox.ts';
 import { schema } from './schema.ts';
+import { discover } from './discover.ts';
+import { preview } from './preview.ts';
+import { read } from './read.ts';
+import { state } from './state.ts';
 import { sql } from './sql.ts';
 
 /** In the order of `mflow --help`. */
-export const commands: CommandModule[] = [extract, deliver, sql, schema, runs, sandbox];
+export const commands: CommandModule[] = [extract, deliver, discover, read, preview, sql, state, schema, runs, sandbox];
