@@ -9,6 +9,7 @@ import { schemaSteps } from '../ddl.ts';
 import type { Destination, DestinationContext, SchemaStep } from '../destination.ts';
 import type { Route, TableRequest } from '../route.ts';
 import { formatTableName, parseTableName } from '../table-name.ts';
+import { UNTYPED_NULL } from '../values/types.ts';
 import { deleteRows, upsertRows } from './rows.ts';
 import { CATALOG, DuckDbTable, type TableFacts } from './table.ts';
 
@@ -100,7 +101,7 @@ class DuckDbFile implements Destination<DuckDbTable> {
         [name],
       )) > 0;
     const steps = await schemaSteps(
-      { typeFor: (type) => type, inspect: (name) => this.inspect(name), hasSchema },
+      { typeFor: (type) => type.replaceAll(UNTYPED_NULL, 'VARCHAR'), inspect: (name) => this.inspect(name), hasSchema },
       requests,
     );
     const automatic = apply ? steps.filter(({ manual }) => !manual) : [];

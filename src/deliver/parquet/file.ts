@@ -15,7 +15,7 @@ const DRAFT_TABLE = '_mflow_parquet';
 /** DuckDB's types that Parquet would round or lacks, and what is written for them. */
 const STAND_INS: readonly (readonly [RegExp, string])[] = [
   [/^U?HUGEINT$/, 'DECIMAL(38,0)'],
-  [/^(ENUM|INTERVAL|BIT|BIGNUM|TIME WITH)/, 'VARCHAR'],
+  [/^(ENUM|INTERVAL|BIT|BIGNUM|TIME WITH|"NULL")/, 'VARCHAR'],
   [/^TIMESTAMP_M?S$/, 'TIMESTAMP'],
   [/^(UNION|VARIANT|TUPLE)|^(STRUCT|MAP).*\b(U?HUGEINT|INTERVAL|ENUM|UNION|BIT|BIGNUM)\b/, 'JSON'],
 ];

@@ -26,8 +26,9 @@ export function anyOf(conditions: readonly string[]): string {
 
 export function sourceValue(route: Route, column: RoutedColumn): string {
   const { name, type } = column.source;
-  if (column !== route.mark) return `m.${quoteName(name)}`;
-  return type === 'BOOLEAN' ? 'false' : `NULL::${type}`;
+  if (column === route.mark) return type === 'BOOLEAN' ? 'false' : `NULL::${type}`;
+  // A model's collation would hide a change of letter case.
+  return type === 'VARCHAR' ? `(m.${quoteName(name)} collate "binary")` : `m.${quoteName(name)}`;
 }
 
 export function encodedValue(route: Route, column: RoutedColumn): string {

@@ -5,7 +5,7 @@ import { MOST_ROWS_LISTED } from '../plan/findings.ts';
 import { FOREIGN_KEY_VIOLATION, isRowError, UNIQUE_VIOLATION, withoutValues } from './errors.ts';
 import type { Session } from './session.ts';
 import type { PostgresTable } from './table.ts';
-import { NOTHING_WRITTEN, sizeOf, type Step, write, type Written } from './write.ts';
+import { NOTHING_WRITTEN, sizeOf, STAGE_NAME, type Step, write, type Written } from './write.ts';
 
 /** How many refused rows are kept for another try. */
 const MOST_WAITING = 100;
@@ -109,7 +109,8 @@ async function writeSingly(session: Session, step: Step): Promise<Written> {
   const refuse = async (place: number, error: pg.DatabaseError): Promise<void> => {
     const n = await connection.count(`select n from _mflow_suspects where place = ${place}`);
     const named = error.column ?? /, column (.+?)(?::|$)/.exec(error.where ?? '')?.[1];
-    const column = route.columns.find(({ alias, target }) => alias === named || target.name === named);
+    const isStaged = error.where?.includes(`COPY ${STAGE_NAME},`);
+    const column = route.columns.find(({ alias, target }) => (isStaged ? alias : target.name) === named);
     await receipt.refused(n, `was refused: ${withoutValues(error)}`, column?.target.name);
   };
   /** Rows that clash with another row, which a later change may yet put right. */

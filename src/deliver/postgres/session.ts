@@ -12,9 +12,9 @@ import { explain } from './errors.ts';
 
 const CHUNK_BYTES = 1 << 20;
 const POLL_MS = 5;
-const LONGEST_ROW_BYTES = 2 * 1024 * 1024;
+const USUAL_LINE_BYTES = 2 * 1024 * 1024;
 
-/** One connection to the server. Rows pass between it and DuckDB as CSV bytes, which JavaScript never parses. */
+/** One connection to the server. Rows pass between it and DuckDB as bytes, which JavaScript never parses. */
 export class Session {
   readonly context: DestinationContext;
   readonly #client: pg.Client;
@@ -95,17 +95,20 @@ export class Session {
   async copyOut(query: string, names: readonly string[], use: (relation: string) => Promise<unknown>): Promise<void> {
     let [longest, sinceBreak] = [0, 0];
     try {
-      const source = this.#client.query(copyTo(`copy (${query}) to stdout (format csv)`));
-      // The server sends a row a message, and the driver passes a long one on in pieces, of which only the last ends a line.
+      // The first column keeps a line from being empty, or from starting with what looks like a byte-order mark.
+      const source = this.#client.query(copyTo(`copy (select 1, * from (${query}) q) to stdout`));
       source.on('data', (chunk: Buffer) => {
-        longest = Math.max(longest, (sinceBreak += chunk.length));
-        if (chunk.at(-1) === 0x0a) sinceBreak = 0;
+        const lineEnd = chunk.lastIndexOf('\n');
+        longest = Math.max(longest, sinceBreak + chunk.length);
+        sinceBreak = lineEnd < 0 ? sinceBreak + chunk.length : chunk.length - lineEnd;
       });
       await pipeline(source, createWriteStream(this.#spool, { mode: 0o600, highWaterMark: CHUNK_BYTES }));
-      const columns = names.map((name) => `${name}: 'VARCHAR'`).join(', ');
+      const lineSize = Math.max(USUAL_LINE_BYTES, longest + 1);
       await use(
-        `read_csv(${quoteText(this.#spool)}, auto_detect = false, header = false, delim = ',', quote = '"', escape = '"',
-           new_line = '\\n', allow_quoted_nulls = false, max_line_size = ${Math.max(LONGEST_ROW_BYTES, longest * 2)}, columns = {${columns}})`,
+        `(select ${names.map((name) => `${unescaped(name)} as ${name}`).join(', ')}
+          from read_csv(${quoteText(this.#spool)}, auto_detect = false, header = false, delim = '\\t', quote = '', escape = '',
+            new_line = '\\n', nullstr = '\\N', max_line_size = ${lineSize}, buffer_size = ${lineSize * 4}, hive_partitioning = false,
+            columns = {${['_', ...names].map((name) => `${name}: 'VARCHAR'`).join(', ')}}))`,
       );
     } finally {
       await rm(this.#spool, { force: true });
@@ -119,4 +122,13 @@ export class Session {
 
   /** The server rolls back what a lost connection had begun. */
   readonly #hangUp = (): void => void this.#client.connection.stream.destroy();
+}
+
+/** Undoes the escapes of COPY's text format. No value holds NUL, so that can stand in for a backslash meanwhile. */
+function unescaped(text: string): string {
+  const plain = Object.entries({ b: 8, t: 9, n: 10, v: 11, f: 12, r: 13 }).reduce(
+    (value, [letter, code]) => `replace(${value}, '\\${letter}', chr(${code}))`,
+    `replace(${text}, '\\\\', chr(0))`,
+  );
+  return `case when contains(${text}, '\\') then replace(${plain}, chr(0), '\\') else ${text} end`;
 }

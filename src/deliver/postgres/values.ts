@@ -4,7 +4,7 @@ import { convert } from '../values/convert.ts';
 import { chain, type Expression, itemName, listOf, misfit, unchanged } from '../values/encoding.ts';
 import { toNumeral } from '../values/numbers.ts';
 import { roundSeconds } from '../values/times.ts';
-import { decimalSize, familyOf, itemType, TIMESTAMPTZ } from '../values/types.ts';
+import { decimalSize, familyOf, itemType, TIMESTAMPTZ, UNTYPED_NULL } from '../values/types.ts';
 import type { TypeFacts } from './catalog.ts';
 
 /** PostgreSQL's types that have a twin in DuckDB: the catalog's name, the name in DDL, and the twin. */
@@ -52,11 +52,14 @@ export function typeFor(type: string): string {
 
 /** How a DuckDB type goes into a PostgreSQL one. What is read back is the server's text, or JSON of an array's texts. */
 export function encodingFor(from: string, to: TypeFacts, label: string): Encoding | undefined {
+  if (from === UNTYPED_NULL)
+    return { type: 'VARCHAR', encode: () => 'NULL::VARCHAR', differs: (_, held) => `${held} is not null` };
   if (!to.isArray) return scalar(from, to, label);
   if (familyOf(from) !== 'list') return undefined;
   const itemFrom = itemType(from);
   const isNested = familyOf(itemFrom) === 'list' && !to.base.startsWith('json');
-  const item = isNested ? encodingFor(itemFrom, to, label) : scalar(itemFrom, to, itemType(label));
+  const item =
+    isNested || itemFrom === UNTYPED_NULL ? encodingFor(itemFrom, to, label) : scalar(itemFrom, to, itemType(label));
   if (!item) return undefined;
   const index = itemName(item.type);
   return {

@@ -5,7 +5,8 @@ import type { Session } from './session.ts';
 import type { PostgresTable } from './table.ts';
 import { toText } from './values.ts';
 
-const STAGE = 'pg_temp.mflow_stage';
+export const STAGE_NAME = 'mflow_stage';
+const STAGE = `pg_temp.${STAGE_NAME}`;
 
 /** One kind of change to one table. */
 export interface Step {
@@ -43,7 +44,7 @@ async function stage(
   onShare?: (share: number) => void,
 ): Promise<void> {
   await session.run(
-    `drop table if exists ${STAGE}; create temp table mflow_stage on commit drop as
+    `drop table if exists ${STAGE}; create temp table ${STAGE_NAME} on commit drop as
      select 0::bigint as n, true as is_new, ${list(columns, (column) => `${nameOf(column)} as ${column.alias}`)} from ${table.sqlName} with no data`,
   );
   await session.copyIn(STAGE, `select n, is_new, ${list(columns, asText)} from (${rows})`, onShare);

@@ -2,7 +2,7 @@ import type { Encoding } from '../destination.ts';
 import { attempt, chain, listOf, unchanged } from './encoding.ts';
 import { toDecimal, toFloat, toInteger } from './numbers.ts';
 import { toDate, toTime, toTimestamp } from './times.ts';
-import { type Family, familyOf, itemType } from './types.ts';
+import { type Family, familyOf, itemType, UNTYPED_NULL } from './types.ts';
 
 export const NO_CONVERSION = 'no conversion between these types keeps the meaning';
 
@@ -53,5 +53,6 @@ const CONVERSIONS: Readonly<Record<Family, Conversion>> = {
  * `label` is what messages call the second type.
  */
 export function convert(from: string, to: string, label: string = to): Encoding | undefined {
+  if (from === UNTYPED_NULL) return { type: to, encode: () => `NULL::${to}` };
   return from === to ? unchanged(to) : CONVERSIONS[familyOf(to)](from, to, label);
 }

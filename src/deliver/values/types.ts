@@ -1,4 +1,6 @@
 export const TIMESTAMPTZ = 'TIMESTAMP WITH TIME ZONE';
+/** The type of `select null`. */
+export const UNTYPED_NULL = '"NULL"';
 
 /** DuckDB's types, grouped by how their values convert. `record` is a struct, map, union or variant. */
 export type Family =
