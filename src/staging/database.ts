@@ -62,12 +62,15 @@ export class Connection {
 
 /** An open DuckDB file. Only one may exist per file in a process: a second would lose the first one's commits. */
 export class Database {
+  /** The one folder that SQL may read when it has no file access. */
+  readonly spillDir: string;
   readonly #instance: DuckDBInstance;
   readonly #connections: DuckDBConnection[] = [];
   readonly #memoryMb: number;
   #widest = 0;
 
-  private constructor(instance: DuckDBInstance, memoryMb: number) {
+  private constructor(instance: DuckDBInstance, { memoryMb, spillDir }: DatabaseOptions) {
+    this.spillDir = spillDir;
     this.#instance = instance;
     this.#memoryMb = memoryMb;
   }
@@ -83,7 +86,7 @@ export class Database {
       autoload_known_extensions: 'false',
       enable_external_access: String(options.fileAccess),
     });
-    return new Database(instance, options.memoryMb);
+    return new Database(instance, options);
   }
 
   /** The connection closes with the database. */

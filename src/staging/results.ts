@@ -45,6 +45,8 @@ export interface ModelResult extends Outcome {
   readonly checksum: string;
   /** Unknown for a view. */
   readonly rows?: number;
+  /** Nothing that it is made from had changed, so it was not built again. */
+  readonly reused?: boolean;
   readonly tests: readonly TestResult[];
 }
 

@@ -1,4 +1,5 @@
 import { MflowError, type Place } from '../../sdk/errors.ts';
+import { hostFunction } from './host.ts';
 import type { TemplateObject } from './python/values.ts';
 import { defineMacro, type Macro } from './run/macros.ts';
 import { parseFile } from './template.ts';
@@ -38,6 +39,19 @@ export class MacroLibrary {
       }
       this.#own.set(node.name, { macro: defineMacro(node, file), place });
     }
+  }
+
+  /** A copy in which the named macros, such as `today` or `dbt_utils.star`, give fixed results. */
+  withResults(results: Readonly<Record<string, unknown>>): MacroLibrary {
+    const copy = new MacroLibrary(this.#project, this.#packages);
+    for (const [name, entry] of this.#own) copy.#own.set(name, entry);
+    for (const [key, result] of Object.entries(results)) {
+      const macro = hostFunction(key, ['*args', '**options'], () => result);
+      const name = key.startsWith(`${this.#project}.`) ? key.slice(this.#project.length + 1) : key;
+      if (name.includes('.')) copy.#compiled.set(name, macro);
+      else copy.#own.set(name, { macro, place: { file: key, line: 1 } });
+    }
+    return copy;
   }
 
   own(name: string): Macro | undefined {

@@ -1,0 +1,12 @@
+import { defineCommand } from '../command.ts';
+import { selectionOptions } from './transform.ts';
+
+export const test = defineCommand({
+  usage: 'test',
+  summary: 'Test the models as they were last built',
+  options: (parser) => parser.options(selectionOptions),
+  async run({ select, exclude }, session) {
+    const { test } = await import('../../pipeline/test.ts');
+    session.printRun(await test(await session.workspace(), { select, exclude }));
+  },
+});

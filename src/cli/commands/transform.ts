@@ -1,0 +1,25 @@
+import { defineCommand } from '../command.ts';
+
+export const selectionOptions = {
+  select: {
+    alias: 's',
+    type: 'string',
+    array: true,
+    requiresArg: true,
+    describe: 'Names, +model+, tag:, path: or source:, as in dbt',
+  },
+  exclude: { type: 'string', array: true, requiresArg: true, describe: 'What to leave out, written as for --select' },
+} as const;
+
+export const transform = defineCommand({
+  usage: 'transform',
+  summary: 'Load seeds, build models in order and test each',
+  options: (parser) =>
+    parser
+      .options(selectionOptions)
+      .option('full-refresh', { type: 'boolean', describe: 'Build incremental models anew' }),
+  async run({ select, exclude, fullRefresh }, session) {
+    const { transform } = await import('../../pipeline/transform.ts');
+    session.printRun(await transform(await session.workspace(), { select, exclude, fullRefresh }));
+  },
+});

@@ -1,0 +1,16 @@
+import * as stage from '../transform/index.ts';
+import { recordRun } from './record-run.ts';
+import type { RunRecord } from './run-record.ts';
+import { declaredStreams } from './sources.ts';
+import type { Workspace } from './workspace.ts';
+
+/** The project's models over its declared streams. It takes no request and no credential. */
+export async function projectGraph(workspace: Workspace): Promise<stage.Graph> {
+  return stage.loadGraph(workspace.project, await declaredStreams(workspace));
+}
+
+/** Builds and tests models. */
+export async function transform(workspace: Workspace, options: stage.TransformOptions = {}): Promise<RunRecord> {
+  const graph = await projectGraph(workspace);
+  return recordRun(workspace, 'transform', (context) => stage.transform(context, graph, options));
+}

@@ -1,0 +1,53 @@
+import { quoteName } from '../../staging/sql.ts';
+import { alignColumns, assertUniqueKeys, BATCH, columnOrExpression, keyExpressions, type Merge } from './merge.ts';
+
+/** A larger batch is taken to change something, since comparing it would cost more than it can save. */
+const MOST_ROWS_COMPARED = 20_000;
+
+/** Merges the batch into an incremental model's table. Resolves to whether the table has changed. */
+export async function mergeIncremental(merge: Merge, batchRows: number): Promise<boolean> {
+  const { connection, model, table } = merge;
+  const { written, hasChanged } = await alignColumns(merge);
+  const strategy = model.config.incremental_strategy ?? 'delete+insert';
+  const keys = strategy === 'append' ? [] : keyExpressions(merge);
+  if (batchRows === 0) return hasChanged;
+  const columns = written.map(({ name }) => quoteName(name));
+  const list = columns.join(', ');
+  const insert = `insert into ${table} (${list}) select ${list} from ${BATCH}`;
+  if (keys.length === 0) return (await connection.run(insert)) > 0;
+
+  // A NULL key matches a NULL key: otherwise its row would be added again at every run.
+  const keysOf = (relation: string): string =>
+    `(select rowid as id, ${keys.map((key, index) => `${key} as key${index}`).join(', ')} from ${relation})`;
+  const sameKey = keys.map((_, index) => `held.key${index} is not distinct from fresh.key${index}`).join(' and ');
+  const held = `select id from ${keysOf(table)} held semi join ${keysOf(BATCH)} fresh on ${sameKey}`;
+  if (strategy === 'merge') await assertUniqueKeys(merge);
+
+  const replaced = `select ${list} from ${table} where rowid in (${held})`;
+  const isRepeat =
+    batchRows <= MOST_ROWS_COMPARED &&
+    (await connection.count(`select count(*) from (${held})`)) === batchRows &&
+    (await connection.count(`select count(*) from (select ${list} from ${BATCH} except all ${replaced})`)) === 0;
+  if (isRepeat) return hasChanged;
+
+  const keptOnUpdate = strategy === 'merge' ? keptColumns(merge, columns) : [];
+  if (keptOnUpdate.length > 0) {
+    const pairs = `select held.id as held_id, fresh.id as fresh_id from ${keysOf(table)} held join ${keysOf(BATCH)} fresh on ${sameKey}`;
+    await connection.run(
+      `create or replace temp table ${BATCH} as
+       select fresh.* replace (${keptOnUpdate.map((it) => `if(held_id is null, fresh.${it}, held.${it}) as ${it}`).join(', ')})
+       from ${BATCH} fresh left join (${pairs}) on fresh_id = fresh.rowid left join ${table} held on held_id = held.rowid`,
+    );
+  }
+  await connection.run(`delete from ${table} where rowid in (${held})`);
+  await connection.run(insert);
+  return true;
+}
+
+/** The columns that the merge strategy leaves as they are in a row that it updates. */
+function keptColumns({ model, columns }: Merge, written: readonly string[]): string[] {
+  const named = (setting: 'merge_update_columns' | 'merge_exclude_columns'): string[] | undefined =>
+    model.config[setting]?.map((name) => columnOrExpression(name, columns, model, setting));
+  const [updated, excluded] = [named('merge_update_columns'), named('merge_exclude_columns')];
+  return written.filter((column) => (updated && !updated.includes(column)) || excluded?.includes(column));
+}

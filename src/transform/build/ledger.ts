@@ -1,0 +1,151 @@
+import type { Connection } from '../../staging/database.ts';
+import { Documents } from '../../staging/documents.ts';
+import { manifest, type ManifestEntry } from '../../staging/manifest.ts';
+import type { Graph, Materialized, Model, Node } from '../graph/nodes.ts';
+import { quoteRelation, type Relation } from '../sql/relation.ts';
+import type { Lanes } from './lanes.ts';
+
+const SAVE_EVERY_MS = 1000;
+
+type Standing = Pick<ManifestEntry, 'status' | 'reason'>;
+
+/** What a model's relation holds, and how its last build and its tests went. A stream has one for its tests. */
+export interface Build extends Omit<ManifestEntry, 'relation' | 'status' | 'reason'> {
+  readonly relation: Relation;
+  readonly materialized: Materialized | 'stream';
+  /** Of all that went into it. While it stays the same, building again would give the same rows. */
+  readonly fingerprint?: string | undefined;
+  readonly rows?: number | undefined;
+  /** How many views are stacked here, this one included. */
+  readonly depth?: number | undefined;
+  /** Why the last attempt left the relation as it was. */
+  readonly setback?: Standing | undefined;
+  /** By test, the fingerprint of what it passed on. */
+  readonly passed: Readonly<Record<string, string>>;
+  readonly failed: readonly string[];
+}
+
+const buildRecords = new Documents<Build>('build');
+const INTERRUPTED: Standing = { status: 'failed', reason: 'was being built when "mflow transform" was stopped' };
+
+/**
+ * The builds in staging, and the manifest that follows from them. A relation and its record commit apart, so before
+ * the first relation is written, every model that is still due is saved as interrupted. After a kill, a record
+ * therefore either tells the truth or keeps its model from being delivered.
+ */
+export class Ledger {
+  readonly builds: Map<string, Build>;
+  readonly #graph: Graph;
+  readonly #lanes: Lanes;
+  readonly #saved: { builds: Map<string, Build>; manifest: Map<string, ManifestEntry> };
+  readonly #due = new Set<Model>();
+  #marked: Promise<void> | undefined;
+  #savedAt = performance.now();
+
+  private constructor(graph: Graph, lanes: Lanes, builds: Map<string, Build>, entries: Map<string, ManifestEntry>) {
+    this.#graph = graph;
+    this.#lanes = lanes;
+    this.builds = new Map(builds);
+    this.#saved = { builds, manifest: entries };
+  }
+
+  static open(graph: Graph, lanes: Lanes): Promise<Ledger> {
+    return lanes.alone(async (db) => new Ledger(graph, lanes, await buildRecords.all(db), await manifest.all(db)));
+  }
+
+  /** The node's last build, or a blank one. */
+  of(node: Node): Build {
+    const materialized = node.kind === 'model' ? node.materialized : 'stream';
+    const blank = { checksum: '', revision: '', models: {}, streams: {}, passed: {}, failed: [] };
+    return this.builds.get(node.name) ?? { ...blank, relation: node.relation, materialized };
+  }
+
+  update(node: Node, change: Partial<Build>): void {
+    this.builds.set(node.name, { ...this.of(node), ...change });
+  }
+
+  /** Announces models that may be written. Each stays due until it has been built and tested, or is known not to be. */
+  expect(models: Iterable<Model>): void {
+    for (const model of models) this.#due.add(model);
+  }
+
+  /** Wait for this before any model's relation is written. */
+  beforeWrite(): Promise<void> {
+    return (this.#marked ??= this.save());
+  }
+
+  /** Saves now and then, so that a kill loses little. */
+  async settle(model: Model): Promise<void> {
+    this.#due.delete(model);
+    if (this.#marked && performance.now() - this.#savedAt > SAVE_EVERY_MS) await this.save();
+  }
+
+  async save(): Promise<void> {
+    this.#savedAt = Infinity;
+    // Taken first: whatever it tells of has been done by now, and is committed before it is written.
+    const builds = new Map(this.builds);
+    for (const model of this.#due) {
+      builds.set(model.name, { ...this.of(model), fingerprint: undefined, passed: {}, setback: INTERRUPTED });
+    }
+    const entries = manifestOf(this.#graph, builds);
+    await this.#lanes.alone(async (connection) => {
+      const writes = [
+        writeChanges(buildRecords, this.#saved.builds, builds),
+        writeChanges(manifest, this.#saved.manifest, entries),
+      ].filter((write) => write !== undefined);
+      if (writes.length === 0) return;
+      await connection.transaction(async () => {
+        for (const write of writes) await write(connection);
+      });
+      Object.assign(this.#saved, { builds, manifest: entries });
+    });
+    this.#savedAt = performance.now();
+  }
+}
+
+function writeChanges<Body>(
+  documents: Documents<Body>,
+  before: ReadonlyMap<string, Body>,
+  after: ReadonlyMap<string, Body>,
+): ((connection: Connection) => Promise<void>) | undefined {
+  const isSame = (a: Body | undefined, b: Body): boolean => a === b || JSON.stringify(a) === JSON.stringify(b);
+  const changed = [...after].filter(([name, body]) => !isSame(before.get(name), body));
+  const gone = [...before.keys()].filter((name) => !after.has(name));
+  if (changed.length + gone.length === 0) return undefined;
+  return async (connection) => {
+    if (gone.length > 0) await documents.remove(connection, gone);
+    if (changed.length > 0) await documents.put(connection, Object.fromEntries(changed));
+  };
+}
+
+/** A model is ready when it was built, passed its tests, and all that is upstream of it is ready too. */
+function manifestOf(graph: Graph, builds: ReadonlyMap<string, Build>): Map<string, ManifestEntry> {
+  const entries = new Map<string, ManifestEntry>();
+  const troubles = new Map<Node, string>();
+  for (const node of graph.nodes) {
+    const build = builds.get(node.name);
+    const [test] = build?.failed ?? [];
+    const own =
+      build?.setback ?? (test ? { status: 'test_failed' as const, reason: `failed the test ${test}` } : undefined);
+    const upstream = node.parents.map((parent) => troubles.get(parent)).find(Boolean);
+    const trouble = upstream ?? (own && `${node.name} ${own.reason}`);
+    if (trouble) troubles.set(node, trouble);
+    if (!build || node.kind !== 'model') continue;
+    const standing: Standing =
+      own ?? (upstream ? { status: 'skipped', reason: `is held back because ${upstream}` } : { status: 'ready' });
+    const { checksum, revision, models, streams, blindToDeletes, volatile, sql } = build;
+    const relation = quoteRelation(build.relation);
+    entries.set(node.name, {
+      relation,
+      ...standing,
+      checksum,
+      revision,
+      models,
+      streams,
+      blindToDeletes,
+      volatile,
+      sql,
+    });
+  }
+  return entries;
+}

@@ -1,0 +1,147 @@
+import type { Problem } from '../../sdk/errors.ts';
+import { didYouMean } from '../../sdk/suggest.ts';
+import type { Connection, ResultColumn } from '../../staging/database.ts';
+import { linkTo, type Oracle, oracleOf, render } from '../context/render.ts';
+import { type Scope, sqlAt } from '../context/scope.ts';
+import type { Graph, Model } from '../graph/nodes.ts';
+import { isolateHook, isolateQuery, type Statement, type UserSql } from '../sql/isolation.ts';
+import { quoteRelation } from '../sql/relation.ts';
+import { describeQuery, explain, firstNumber, runAround, runQuery } from '../sql/run.ts';
+import { checkContract } from './contract.ts';
+import { readProjectCsv } from './csv.ts';
+import { mergeIncremental } from './incremental.ts';
+import { BATCH, keyExpressions, type Merge } from './merge.ts';
+import type { RelationKind } from './site.ts';
+import { mergeSnapshot } from './snapshot.ts';
+
+/** What to write for one model. */
+export interface Job {
+  readonly graph: Graph;
+  readonly model: Model;
+  readonly scope: Scope;
+  /** A seed has none. */
+  readonly query: Statement | undefined;
+  readonly storeAs: RelationKind;
+  /** What stands under its name now. */
+  readonly existing: RelationKind | undefined;
+  /** That is its own table, to be added to. */
+  readonly addsRows: boolean;
+  readonly scratchDir: string;
+  readonly withRoom: <Result>(connection: Connection, columns: number, work: () => Promise<Result>) => Promise<Result>;
+}
+
+export interface Written {
+  /** Unknown for a view. */
+  readonly rows?: number;
+  /** False only when the relation is known to be as it was. */
+  readonly hasChanged: boolean;
+  readonly warnings: readonly Problem[];
+}
+
+export function modelScope(graph: Graph, model: Model, more: Partial<Scope> = {}): Scope {
+  return { model, link: linkTo(graph, model.parents), ...more };
+}
+
+/** A model's SELECT, rendered and found harmless. A seed has none. */
+export async function modelQuery(
+  graph: Graph,
+  model: Model,
+  scope: Scope,
+  oracle: Oracle,
+): Promise<Statement | undefined> {
+  const sql = model.template && (await render(graph, model.template, scope, oracle));
+  return sql && isolateQuery(sql, `The model ${model.name}`);
+}
+
+export function hasHooks({ hooks }: Model): boolean {
+  return hooks.pre_hook.length + hooks.post_hook.length > 0;
+}
+
+/** Whether creating the view is all there is to do. */
+export function isPlainView({ model, storeAs }: Pick<Job, 'model' | 'storeAs'>): boolean {
+  return storeAs === 'view' && !hasHooks(model) && !model.config.contract?.enforced;
+}
+
+/** DuckDB lets no view write, so its query needs no subquery around it. Call it inside a transaction. */
+export async function createView(connection: Connection, job: Job, query: UserSql): Promise<void> {
+  const name = quoteRelation(job.model.relation);
+  if (job.existing === 'table') await connection.run(`drop table ${name}`);
+  await runAround(connection, `create or replace view ${name} as (`, query, ')');
+}
+
+/** Writes a model and runs its hooks, in one transaction: after a failure its relation is as it was. */
+export async function materialize(connection: Connection, job: Job): Promise<Written> {
+  const { model } = job;
+  const warnings: Problem[] = [];
+  const warn = (problem: Problem): void => void warnings.push(problem);
+  try {
+    const preHooks = await renderHooks(connection, job, 'pre_hook');
+    return await connection.transaction(async () => {
+      for (const hook of preHooks) await runAround(connection, '', hook);
+      const query = job.query ?? (await seedQuery(connection, job, warn));
+      const columns = await describeQuery(connection, query);
+      await checkContract(connection, model, columns);
+      let hasChanged = true;
+      if (job.storeAs === 'view') await createView(connection, job, query);
+      else
+        hasChanged = await job.withRoom(connection, columns.length, () =>
+          writeTable(connection, job, query, columns, warn),
+        );
+      for (const hook of await renderHooks(connection, job, 'post_hook')) await runAround(connection, '', hook);
+      const count = `select count(*) from ${quoteRelation(model.relation)}`;
+      const rows = job.storeAs === 'table' ? await connection.count(count) : undefined;
+      return { rows, hasChanged: hasChanged || hasHooks(model), warnings };
+    });
+  } catch (error) {
+    throw explain(error, sqlAt('', model.definition.place));
+  }
+}
+
+async function writeTable(
+  connection: Connection,
+  { model, existing, addsRows }: Job,
+  query: UserSql,
+  columns: readonly ResultColumn[],
+  warn: Merge['warn'],
+): Promise<boolean> {
+  const table = quoteRelation(model.relation);
+  const merge: Merge = { connection, model, table, columns, warn };
+  const isSnapshot = model.materialized === 'snapshot';
+  if (existing === 'view' || (existing && isSnapshot && !addsRows)) await connection.run(`drop ${existing} ${table}`);
+  if (!addsRows && !isSnapshot) {
+    // A misspelt key is reported now, and not at the second run.
+    if (model.materialized === 'incremental') keyExpressions(merge);
+    await runQuery(connection, `create or replace table ${table} as`, query);
+    return true;
+  }
+  const batchRows = firstNumber(await runQuery(connection, `create or replace temp table ${BATCH} as`, query));
+  const hasChanged = await (isSnapshot ? mergeSnapshot(merge, !addsRows) : mergeIncremental(merge, batchRows));
+  await connection.run(`drop table ${BATCH}`);
+  return hasChanged;
+}
+
+export async function renderHooks(
+  connection: Connection,
+  { graph, model, scope }: Pick<Job, 'graph' | 'model' | 'scope'>,
+  key: keyof Model['hooks'],
+): Promise<Statement[]> {
+  const statements: Statement[] = [];
+  for (const hook of model.hooks[key]) {
+    const sql = await render(graph, hook, scope, oracleOf(connection));
+    statements.push(...isolateHook(sql, `The ${key} of ${model.name}`, model.relation));
+  }
+  return statements;
+}
+
+async function seedQuery(connection: Connection, { model, scratchDir }: Job, warn: Merge['warn']): Promise<UserSql> {
+  const { source, place } = model.definition;
+  const { column_types: types, delimiter, date_format: dateFormat, decimal_separator: decimalSeparator } = model.config;
+  const options = { shownAs: place.file, types, delimiter, dateFormat, decimalSeparator };
+  const { query, columns } = await readProjectCsv(connection, scratchDir, source.text, options);
+  const names = columns.map(({ name }) => name.toLowerCase());
+  for (const name of Object.keys(types ?? {}).filter((typed) => !names.includes(typed.toLowerCase()))) {
+    const message = `column_types names "${name}", which is no column of ${model.name}.`;
+    warn({ code: 'unused_settings', message, place, hint: didYouMean(name, names) });
+  }
+  return sqlAt(query, place);
+}

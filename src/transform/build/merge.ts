@@ -1,0 +1,107 @@
+import { MflowError, type Problem } from '../../sdk/errors.ts';
+import { didYouMean } from '../../sdk/suggest.ts';
+import type { Connection, ResultColumn } from '../../staging/database.ts';
+import { quoteName } from '../../staging/sql.ts';
+import type { Model } from '../graph/nodes.ts';
+import { isolateExpression } from '../sql/isolation.ts';
+
+/** The temporary table that holds a model's new rows while they are merged in. */
+export const BATCH = 'temp.main._mflow_batch';
+
+/** One model's new rows, about to be merged into its table. */
+export interface Merge {
+  readonly connection: Connection;
+  readonly model: Model;
+  /** The quoted name of its table. */
+  readonly table: string;
+  /** Of {@link BATCH}. */
+  readonly columns: readonly ResultColumn[];
+  readonly warn: (problem: Problem) => void;
+}
+
+/** A key is the name of a column, or else an expression over the columns. */
+export function keyExpressions({ model, columns }: Merge): string[] {
+  return (model.config.unique_key ?? []).map((key) => columnOrExpression(key, columns, model, 'unique_key'));
+}
+
+export function columnOrExpression(
+  text: string,
+  columns: readonly ResultColumn[],
+  model: Model,
+  setting: string,
+): string {
+  const column = columns.find(({ name }) => name.toLowerCase() === text.toLowerCase());
+  if (column) return quoteName(column.name);
+  const { place } = model.definition;
+  if (!/^\w+$/.test(text)) return `(${isolateExpression(text, place, `The ${setting} of ${model.name}`)}\n)`;
+  const hint = didYouMean(
+    text,
+    columns.map(({ name }) => name),
+  );
+  throw new MflowError('unknown_column', `${setting} names "${text}", which is no column of ${model.name}.`, {
+    place,
+    hint,
+  });
+}
+
+export async function assertUniqueKeys(merge: Merge): Promise<void> {
+  const { connection, model } = merge;
+  const keys = keyExpressions(merge).join(', ');
+  const repeated = await connection.count(
+    `select count(*) from (select 1 from ${BATCH} group by ${keys} having count(*) > 1)`,
+  );
+  if (repeated === 0) return;
+  const message = `${model.name} gives more than one row for ${repeated} of its keys (${model.config.unique_key?.join(', ')}).`;
+  const hint = 'Keep one row per key, as with qualify row_number() over (partition by … order by …) = 1.';
+  throw new MflowError('repeated_key', message, { place: model.definition.place, hint });
+}
+
+/**
+ * Brings the table's columns into line with the batch's, as `on_schema_change` says, leaving those named in `own`.
+ * A column whose type differs gets one that holds both, so no value is rounded. Resolves to the columns to write.
+ */
+export async function alignColumns(
+  { connection, model, table, columns, warn }: Merge,
+  own: readonly string[] = [],
+): Promise<{ written: ResultColumn[]; hasChanged: boolean }> {
+  const mode = (own.length === 0 && model.config.on_schema_change) || 'append_new_columns';
+  const { place } = model.definition;
+  const byName = (all: readonly ResultColumn[]): Map<string, ResultColumn> =>
+    new Map(all.map((column) => [column.name.toLowerCase(), column]));
+  const [now, before] = [byName(columns), byName(await connection.describe(table))];
+  for (const name of own) before.delete(name.toLowerCase());
+  const added = [...now].filter(([name]) => !before.has(name)).map(([, column]) => column);
+  const removed = [...before].filter(([name]) => !now.has(name)).map(([, column]) => column);
+  const retyped = [...now].filter(([name, { type }]) => (before.get(name)?.type ?? type) !== type).map(([, it]) => it);
+  const names = (some: readonly ResultColumn[]): string => some.map(({ name }) => name).join(', ');
+
+  if (
+    (mode === 'fail' && added.length + removed.length + retyped.length > 0) ||
+    (mode === 'ignore' && removed.length > 0)
+  ) {
+    const changes = Object.entries({ added, removed, retyped }).filter(([, some]) => some.length > 0);
+    const message = `The columns of ${model.name} have changed: ${changes.map(([how, some]) => `${how} ${names(some)}`).join('; ')}.`;
+    const hint = `Rebuild it with --full-refresh, or set on_schema_change to something other than ${mode}.`;
+    throw new MflowError('columns_changed', message, { place, hint });
+  }
+
+  const changes: string[] = [];
+  for (const { name, type } of retyped) {
+    const column = quoteName(name);
+    const [both] = await connection.describe(`select ${column} from ${table} union all select ${column} from ${BATCH}`);
+    if (both?.type !== before.get(name.toLowerCase())?.type) changes.push(`alter ${column} type ${both?.type ?? type}`);
+  }
+  if (mode !== 'ignore') changes.push(...added.map(({ name, type }) => `add ${quoteName(name)} ${type}`));
+  if (mode === 'sync_all_columns') changes.push(...removed.map(({ name }) => `drop ${quoteName(name)}`));
+  for (const change of changes) await connection.run(`alter table ${table} ${change}`);
+
+  const hint = own.length === 0 ? 'Rebuild it with --full-refresh to bring every row up to date.' : undefined;
+  const note = (message: string): void => warn({ code: 'columns_changed', message, hint, place });
+  if (added.length > 0 && mode === 'ignore') note(`${model.name} ignores its new columns: ${names(added)}.`);
+  else if (added.length > 0) note(`${model.name} has new columns, which are NULL in its older rows: ${names(added)}.`);
+  if (removed.length > 0 && mode === 'append_new_columns' && own.length === 0) {
+    note(`${model.name} keeps columns that it no longer selects, with NULL in new rows: ${names(removed)}.`);
+  }
+  const written = columns.filter((column) => mode !== 'ignore' || !added.includes(column));
+  return { written, hasChanged: changes.length > 0 };
+}

@@ -1,0 +1,68 @@
+import { once } from '../../project/once.ts';
+import type { Connection, Database } from '../../staging/database.ts';
+import type { StageContext } from '../../staging/stage.ts';
+import { type StreamRecord, streamRecords } from '../../staging/streams.ts';
+import type { Graph, Node } from '../graph/nodes.ts';
+import { lineageOf } from '../origins.ts';
+import type { Lineage } from '../lineage/index.ts';
+import { type Relation, relationKey } from '../sql/relation.ts';
+import { reportPositions } from '../sql/run.ts';
+import { Lanes } from './lanes.ts';
+import { Ledger } from './ledger.ts';
+
+export type RelationKind = 'table' | 'view';
+
+/** Staging as one `transform` or `test` works on it. */
+export interface Site extends Pick<StageContext, 'project' | 'signal' | 'emit'> {
+  readonly graph: Graph;
+  readonly lanes: Lanes;
+  readonly ledger: Ledger;
+  /** The relations that exist, by {@link relationKey}. */
+  readonly catalog: Map<string, RelationKind>;
+  readonly records: ReadonlyMap<string, StreamRecord>;
+  /** The one folder whose files DuckDB may read. */
+  readonly scratchDir: string;
+  readonly lineage: () => Promise<Lineage>;
+}
+
+export function withSite<Result>(
+  context: StageContext,
+  graph: Graph,
+  work: (site: Site) => Promise<Result>,
+): Promise<Result> {
+  return context.staging.use({ fileAccess: false }, async (connection, database: Database) => {
+    await reportPositions(connection);
+    const lanes = new Lanes(database, connection);
+    const [catalog, records] = [await readCatalog(connection), await streamRecords.all(connection)];
+    const ledger = await Ledger.open(graph, lanes);
+    const lineage = once(async () =>
+      lineageOf(await database.connect(), graph, ({ name }) => ledger.builds.get(name)?.sql, records),
+    );
+    const interrupt = (): void => lanes.interrupt();
+    context.signal.addEventListener('abort', interrupt);
+    try {
+      return await work({ ...context, graph, lanes, ledger, catalog, records, lineage, scratchDir: database.spillDir });
+    } finally {
+      context.signal.removeEventListener('abort', interrupt);
+    }
+  });
+}
+
+export async function readCatalog(connection: Connection): Promise<Map<string, RelationKind>> {
+  const rows = await connection.all<Relation & { kind: RelationKind }>(
+    `select schema_name as schema, table_name as name, 'table' as kind from duckdb_tables()
+     union all select schema_name, view_name, 'view' from duckdb_views() where not internal`,
+  );
+  return new Map(rows.map((row) => [relationKey(row), row.kind]));
+}
+
+/** Differs whenever the node's rows or columns may have changed. Undefined if they can change with no build. */
+export function versionOf({ ledger, records }: Site, node: Node): string | undefined {
+  const { revision, fingerprint, volatile } = ledger.of(node);
+  if (node.kind === 'stream') return records.get(node.name)?.revision ?? fingerprint;
+  return volatile ? undefined : revision;
+}
+
+export function isBuilt({ catalog }: Site, node: Node): boolean {
+  return catalog.has(relationKey(node.relation));
+}

@@ -1,0 +1,94 @@
+import { MflowError } from '../../sdk/errors.ts';
+import { quoteName } from '../../staging/sql.ts';
+import { isolateExpression } from '../sql/isolation.ts';
+import { alignColumns, assertUniqueKeys, BATCH, columnOrExpression, keyExpressions, type Merge } from './merge.ts';
+
+const CHANGES = 'temp.main._mflow_changes';
+const NOW = 'now()::timestamp';
+
+/** Adds the batch to a type 2 history with dbt's columns. Resolves to whether the table has changed. */
+export async function mergeSnapshot(merge: Merge, isNew: boolean): Promise<boolean> {
+  const { connection, model, table, columns } = merge;
+  const { config } = model;
+  const deletes = config.hard_deletes ?? (config.invalidate_hard_deletes ? 'invalidate' : 'ignore');
+  const own = (['dbt_scd_id', 'dbt_updated_at', 'dbt_valid_from', 'dbt_valid_to', 'dbt_is_deleted'] as const).map(
+    (name) => config.snapshot_meta_column_names?.[name] ?? name,
+  );
+  const [scdId, updatedAt, validFrom, validTo, isDeleted] = own.map((name) => quoteName(name));
+  const clash = columns.find(({ name }) => own.includes(name.toLowerCase()));
+  if (clash) {
+    const message = `${model.name} selects ${clash.name}, which a snapshot adds by itself.`;
+    throw new MflowError('bad_snapshot', message, {
+      place: model.definition.place,
+      hint: 'Rename it, or leave it out.',
+    });
+  }
+  const keys = keyExpressions(merge);
+  const stamp = config.updated_at ? columnOrExpression(config.updated_at, columns, model, 'updated_at') : NOW;
+  const [stampType] = (await connection.describe(`select ${stamp} from ${BATCH}`)).map(({ type }) => type);
+  const timeType = stampType?.startsWith('TIMESTAMP') ? stampType : 'TIMESTAMP';
+  const open = config.dbt_valid_to_current
+    ? `(${isolateExpression(config.dbt_valid_to_current, model.definition.place, 'dbt_valid_to_current')}\n)::${timeType}`
+    : 'null';
+  await assertUniqueKeys(merge);
+
+  if (isNew) {
+    const times = [updatedAt, validFrom, validTo].map((name) => `null::${timeType} as ${name}`).join(', ');
+    await connection.run(
+      `create table ${table} as select *, null::varchar as ${scdId}, ${times} from ${BATCH} limit 0`,
+    );
+  }
+  const { hasChanged } = await alignColumns(merge, own);
+  const marksDeleted = deletes === 'new_record';
+  if (marksDeleted) await connection.run(`alter table ${table} add if not exists ${isDeleted} varchar default 'False'`);
+
+  const checked = checkedColumns(merge);
+  const aliased = (expressions: readonly string[], prefix: string): string =>
+    expressions.map((expression, index) => `${expression} as ${prefix}${index}, `).join('');
+  const sameKey = keys.map((_, index) => `held.key${index} is not distinct from fresh.key${index}`).join(' and ');
+  const differs =
+    config.strategy === 'check'
+      ? checked.map((_, index) => `held.value${index} is distinct from fresh.value${index}`).join(' or ')
+      : 'fresh.stamp > held.stamp or (held.stamp is null and fresh.stamp is not null)';
+  // Each key's last version. A record that comes back, or whose time runs backwards, starts now, so versions never overlap.
+  await connection.run(`
+    create or replace temp table ${CHANGES} as
+    with fresh as (select ${aliased(keys, 'key')} ${aliased(checked, 'value')} rowid as id, ${stamp}::${timeType} as stamp from ${BATCH}),
+    held as (
+      select ${aliased(keys, 'key')} ${aliased(checked, 'value')} rowid as id, ${updatedAt} as stamp,
+        ${validTo} is null or ${validTo} is not distinct from ${open} as is_open,
+        is_open and ${marksDeleted ? `${isDeleted} = 'False'` : 'true'} as is_live,
+        if(is_open, ${validFrom}, ${validTo}) as latest
+      from ${table}
+      qualify row_number() over (partition by ${keys.join(', ')} order by is_open desc, ${validTo} desc) = 1
+    )
+    select fresh.id as fresh_id, if(held.is_open, held.id, null) as held_id, coalesce(fresh.stamp, if(fresh.id is null, ${NOW}, null)) as stamp,
+      if(fresh.id is null or fresh.stamp <= held.latest, greatest(${NOW}, held.latest), fresh.stamp)::${timeType} as start
+    from fresh full join held on ${sameKey}
+    where if(fresh.id is null, ${deletes !== 'ignore'} and held.is_live, held.id is null or not held.is_live or ${differs})`);
+
+  const list = columns.map(({ name }) => quoteName(name)).join(', ');
+  const id = `md5(concat_ws('|', ${[...keys, '_mflow_start'].map((part) => `coalesce(${part}::varchar, '')`).join(', ')}))`;
+  const insert = (from: string, side: 'fresh_id' | 'held_id', where: string, deleted: string): Promise<number> =>
+    connection.run(`
+      insert into ${table} (${list}, ${scdId}, ${updatedAt}, ${validFrom}, ${validTo} ${marksDeleted ? `, ${isDeleted}` : ''})
+      select ${list}, ${id}, _mflow_stamp, _mflow_start, ${open} ${marksDeleted ? `, '${deleted}'` : ''}
+      from ${from} as versions
+      join (select ${side}, stamp, start from ${CHANGES} where ${where}) as _(_mflow_id, _mflow_stamp, _mflow_start)
+        on _mflow_id = versions.rowid`);
+  await connection.run(
+    `update ${table} set ${validTo} = changes.start from ${CHANGES} changes where changes.held_id = ${table}.rowid`,
+  );
+  if (marksDeleted) await insert(table, 'held_id', 'fresh_id is null', 'True');
+  await insert(BATCH, 'fresh_id', 'true', 'False');
+  const changes = await connection.count(`select count(*) from ${CHANGES}`);
+  await connection.run(`drop table ${CHANGES}`);
+  return isNew || hasChanged || changes > 0;
+}
+
+function checkedColumns({ model, columns }: Merge): string[] {
+  const { strategy, check_cols: names = [] } = model.config;
+  if (strategy !== 'check') return [];
+  if (names.length === 1 && names[0] === 'all') return columns.map(({ name }) => quoteName(name));
+  return names.map((name) => columnOrExpression(name, columns, model, 'check_cols'));
+}

@@ -1,0 +1,68 @@
+import { asMapping } from '../project/mapping.ts';
+import type { Project, ProjectFile } from '../project/project.ts';
+import { throwAll } from '../sdk/errors.ts';
+import { once } from '../project/once.ts';
+import { type Definition, discover, type Discovery } from './graph/discover.ts';
+import { hashOf } from './hash.ts';
+
+const MACRO_NAME = /\{%[-+]?\s*macro\s+(\w+)/g;
+/** These macros act on a model whose text never names them. */
+const UNNAMED_USE = /^generate_\w+_name$|^(duckdb|default)__/;
+const COMPUTED_VAR = /\bvar\s*\(\s*(?!(['"])\w+\1\s*[,)])/;
+
+/** Each model's checksum as the files give it now, found without running a template. */
+export function modelChecksums(project: Project): Map<string, string> {
+  const found = discover(project);
+  throwAll(found.errors);
+  const checksumOf = checksummer(project, found);
+  return new Map([...found.definitions].map(([name, definition]) => [name, checksumOf(definition)]));
+}
+
+/**
+ * A checksum covers a model's text and settings, and the macro files and project variables that these name, directly
+ * or through macros. `--vars` and environment variables belong to one command, so they are left out.
+ */
+export function checksummer(project: Project, found: Discovery): (definition: Definition) => string {
+  const homes = new Map<string, ProjectFile>();
+  for (const file of found.macroFiles)
+    for (const [, name = ''] of file.text.matchAll(MACRO_NAME)) homes.set(name, file);
+  const dispatched = (name: string): boolean => homes.has(name.replace(UNNAMED_USE, ''));
+  const alwaysUsed = [...homes.keys()].filter((name) => UNNAMED_USE.test(name) && !dispatched(name));
+  const macros = new Map(
+    found.macroFiles.map((file) => [file, { hash: hashOf(file.text), words: wordsOf(file.text) }]),
+  );
+  const vars = once(() => Object.entries({ ...project.vars, ...asMapping(project.vars[project.name]) }));
+  const sources = hashOf(
+    found.properties
+      .flatMap(({ value }) => value.sources ?? [])
+      .flatMap(({ name, schema, tables }) =>
+        (tables ?? []).map((table) => [name, schema, table.name, table.identifier]),
+      )
+      .filter(([, schema, , identifier]) => schema ?? identifier),
+  );
+
+  return ({ section, source, settings }) => {
+    const configured = JSON.stringify(settings.map(({ value }) => value));
+    const own = section === 'seeds' ? configured : `${source.text} ${configured}`;
+    const names = new Set([...wordsOf(own), ...alwaysUsed]);
+    const used = new Set<ProjectFile>();
+    for (const name of homes.size > 0 ? names : []) {
+      for (const file of [name, `duckdb__${name}`, `default__${name}`].map((variant) => homes.get(variant))) {
+        if (!file || used.has(file)) continue;
+        used.add(file);
+        for (const word of macros.get(file)?.words ?? []) names.add(word);
+      }
+    }
+    const usesAnyVar = (): boolean =>
+      [own, ...[...used].map(({ text }) => text)].some((text) => COMPUTED_VAR.test(text)) ||
+      vars().some(([name, value]) => names.has(name) && JSON.stringify(value).includes('{{'));
+    const isAll = names.has('var') && usesAnyVar();
+    const usedVars = names.has('var') ? vars().filter(([name]) => isAll || names.has(name)) : [];
+    const usedMacros = [...used].map((file) => macros.get(file)?.hash);
+    return hashOf(section, source.text, configured, usedMacros, usedVars, names.has('source') && sources);
+  };
+}
+
+function wordsOf(text: string): ReadonlySet<string> {
+  return new Set(text.match(/\w+/g));
+}

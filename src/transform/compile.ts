@@ -1,0 +1,111 @@
+import { MflowError, throwAll } from '../sdk/errors.ts';
+import type { JsonObject } from '../sdk/json.ts';
+import type { Connection } from '../staging/database.ts';
+import { displayRows } from '../staging/display-rows.ts';
+import { manifest } from '../staging/manifest.ts';
+import { streamRecords } from '../staging/streams.ts';
+import { modelScope } from './build/materialize.ts';
+import { readCatalog } from './build/site.ts';
+import { checkModels } from './check.ts';
+import { type Oracle, oracleOf, render } from './context/render.ts';
+import type { SqlTemplate } from './context/scope.ts';
+import { modelNamed } from './graph/load.ts';
+import type { Graph, Model } from './graph/nodes.ts';
+import { lineageOf } from './origins.ts';
+import type { StageContext } from '../staging/stage.ts';
+import { isolateQuery } from './sql/isolation.ts';
+import { relationKey } from './sql/relation.ts';
+import { reportPositions, runQuery } from './sql/run.ts';
+
+/** Lends staging for reading, with file access off. It is asked for only when it is needed. */
+export type Reader = <Result>(work: (connection: Connection) => Promise<Result>) => Promise<Result>;
+
+export interface ModelPreview {
+  readonly sql: string;
+  readonly columns: readonly { readonly name: string; readonly type: string }[];
+  /** Masked. */
+  readonly rows: readonly JsonObject[];
+}
+
+class NeedsStaging extends Error {}
+
+/** The SQL that `transform` would run for a model now. */
+export async function compileModel(
+  context: Pick<StageContext, 'project' | 'signal'>,
+  graph: Graph,
+  name: string,
+  read: Reader,
+): Promise<string> {
+  const [model, template] = sqlModel(graph, name);
+  const rendered = async (oracle: Oracle, isIncremental = false): Promise<string> =>
+    (await render(graph, template, modelScope(graph, model, { isIncremental }), oracle)).text;
+  try {
+    if (model.materialized !== 'incremental') return await rendered(() => Promise.reject(new NeedsStaging()));
+  } catch (thrown) {
+    if (!(thrown instanceof NeedsStaging)) throw thrown;
+  }
+  const fromStaging = await read(async (connection) => {
+    await reportPositions(connection);
+    const catalog = await readCatalog(connection);
+    if (!model.parents.every(({ relation }) => catalog.has(relationKey(relation)))) return undefined;
+    const table = relationKey(model.relation);
+    const addsRows =
+      model.materialized === 'incremental' && !model.config.full_refresh && catalog.get(table) === 'table';
+    return rendered(oracleOf(connection), addsRows && (await connection.count(`select count(*) from ${table}`)) > 0);
+  });
+  if (fromStaging !== undefined) return fromStaging;
+
+  // Before the first build, the declared columns answer the template's questions.
+  const { models, errors } = await checkModels(context, graph, { only: [name] });
+  const { sql } = models.get(name) ?? {};
+  if (sql !== undefined) return sql;
+  throwAll(errors.map((problem) => new MflowError(problem.code, problem.message, problem)));
+  throw notBuilt(model);
+}
+
+/** Runs a model's SQL as the files have it, over its parents as they were last built. Nothing is written. */
+export async function previewDraft(
+  connection: Connection,
+  graph: Graph,
+  name: string,
+  limit: number,
+): Promise<ModelPreview> {
+  const [model, template] = sqlModel(graph, name);
+  await reportPositions(connection);
+  const catalog = await readCatalog(connection);
+  if (!model.parents.every(({ relation }) => catalog.has(relationKey(relation)))) throw notBuilt(model);
+  const sql = await render(graph, template, modelScope(graph, model), oracleOf(connection));
+  const query = isolateQuery(sql, `The model ${name}`);
+  const result = await runQuery(connection, '', query, `limit ${Math.trunc(limit)}`);
+  const columns = result
+    .columnNames()
+    .map((column, index) => ({ name: column, type: String(result.columnType(index)) }));
+  const entries = await manifest.all(connection);
+  const lineage = lineageOf(
+    connection,
+    graph,
+    (built) => entries.get(built.name)?.sql,
+    await streamRecords.all(connection),
+  );
+  return {
+    sql: sql.text,
+    columns,
+    rows: await lineage.maskRows(query.text, await displayRows(result), result.columnNames()),
+  };
+}
+
+function sqlModel(graph: Graph, name: string): [Model, SqlTemplate] {
+  throwAll(graph.errors);
+  const model = modelNamed(graph, name);
+  const { place } = model.definition;
+  throwAll(model.errors);
+  if (!model.enabled)
+    throw new MflowError('model_disabled', `${name}, or something that it reads, is switched off.`, { place });
+  if (!model.template) throw new MflowError('not_sql', `${name} is a seed, which has no SQL.`, { place });
+  return [model, model.template];
+}
+
+function notBuilt({ name, definition }: Model): MflowError {
+  const hint = `Run "mflow transform --select +${name}".`;
+  return new MflowError('model_not_built', `What ${name} reads has not been built.`, { place: definition.place, hint });
+}

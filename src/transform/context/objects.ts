@@ -1,0 +1,112 @@
+import type { Json } from '../../sdk/json.ts';
+import type { ResultColumn } from '../../staging/database.ts';
+import { quoteName } from '../../staging/sql.ts';
+import { hostFunction, HostObject, TemplateFault } from '../jinja/index.ts';
+import { quoteRelation, type Relation } from '../sql/relation.ts';
+
+// The objects that dbt lends to templates, with the attributes that projects use.
+
+export const DATABASE_NAME = 'mflow';
+
+const method = (name: string, result: () => unknown): HostObject => hostFunction(name, [], result);
+
+export class RelationObject extends HostObject {
+  readonly relation: Relation;
+
+  constructor(relation: Relation, text = quoteRelation(relation)) {
+    const { schema, name } = relation;
+    super('relation', {
+      text,
+      attributes: {
+        database: DATABASE_NAME,
+        schema,
+        identifier: name,
+        name,
+        table: name,
+        get render() {
+          return method('render', () => text);
+        },
+        get include() {
+          return hostFunction('include', ['database?', 'schema?', 'identifier?'], (parts) => {
+            const kept = [...(parts.schema === false ? [] : [schema]), ...(parts.identifier === false ? [] : [name])];
+            return new RelationObject(relation, quoteName(...kept));
+          });
+        },
+      },
+    });
+    this.relation = relation;
+  }
+}
+
+export function asRelation(value: unknown): Relation {
+  if (value instanceof RelationObject) return value.relation;
+  throw new TemplateFault('Expected a relation.', 'Pass ref(...), source(...) or this, without quotes or {{ }}.');
+}
+
+export function columnObject({ name, type }: ResultColumn): HostObject {
+  const is = (pattern: RegExp): HostObject => method('is', () => pattern.test(type));
+  return new HostObject('column', {
+    text: name,
+    attributes: {
+      name,
+      column: name,
+      quoted: quoteName(name),
+      dtype: type,
+      data_type: type,
+      is_string: is(/^VARCHAR$/),
+      is_integer: is(/^U?(TINYINT|SMALLINT|INTEGER|BIGINT|HUGEINT)$/),
+      is_float: is(/^(FLOAT|DOUBLE)$/),
+      is_numeric: is(/^DECIMAL\(.*\)$/),
+      is_number: is(/^(U?(TINYINT|SMALLINT|INTEGER|BIGINT|HUGEINT)|FLOAT|DOUBLE|DECIMAL\(.*\))$/),
+    },
+  });
+}
+
+/** A list whose items also go by name. */
+function namedList(typeName: string, names: readonly string[], items: readonly unknown[]): HostObject {
+  const byName = Object.fromEntries(names.map((name, index) => [name, items[index]]));
+  const methods = {
+    keys: method('keys', () => names),
+    values: method('values', () => items),
+    items: method('items', () => Object.entries(byName)),
+  };
+  return new HostObject(typeName, { items, attributes: { ...methods, ...byName } });
+}
+
+/** What `run_query` gives. */
+export function tableObject(names: readonly string[], rows: readonly (readonly Json[])[]): HostObject {
+  const rowObjects = rows.map((row) => namedList('row', names, row));
+  const columns = names.map((name, index) => {
+    const items = rows.map((row) => row[index]);
+    return new HostObject('column', { items, attributes: { name, values: method('values', () => items) } });
+  });
+  return new HostObject('table', {
+    items: rowObjects,
+    attributes: { rows: rowObjects, columns: namedList('list of columns', names, columns), column_names: names },
+  });
+}
+
+/** `run_started_at`, in UTC. */
+export function timeObject(time: Date): HostObject {
+  const iso = time.toISOString();
+  const [Y, m, d, H, M, S, milliseconds] = iso.split(/\D/) as [string, ...string[]];
+  const fields: Readonly<Record<string, string | undefined>> = { Y, y: Y.slice(2), m, d, H, M, S, '%': '%' };
+  const field = (_: string, letter: string): string => {
+    const text = letter === 'f' ? `${milliseconds}000` : fields[letter];
+    if (text !== undefined) return text;
+    throw new TemplateFault(
+      `strftime does not know %${letter} here.`,
+      "Format the time in SQL, with DuckDB's strftime.",
+    );
+  };
+  const isoformat = iso.replace('Z', '000+00:00');
+  return new HostObject('time', {
+    text: isoformat.replace('T', ' '),
+    attributes: {
+      ...{ year: Number(Y), month: Number(m), day: Number(d), hour: Number(H), minute: Number(M) },
+      date: method('date', () => iso.slice(0, 10)),
+      isoformat: method('isoformat', () => isoformat),
+      strftime: hostFunction('strftime', ['format'], ({ format }) => String(format).replace(/%(.)/g, field)),
+    },
+  });
+}

@@ -1,0 +1,55 @@
+import { MflowError, type Place } from '../../sdk/errors.ts';
+import type { Json } from '../../sdk/json.ts';
+import type { Connection, ResultColumn } from '../../staging/database.ts';
+import { displayRows } from '../../staging/display-rows.ts';
+import type { HostObject } from '../jinja/index.ts';
+import { isolateQuery } from '../sql/isolation.ts';
+import { type Relation, relationKey } from '../sql/relation.ts';
+import { runQuery } from '../sql/run.ts';
+import { tableObject } from './objects.ts';
+import { type Question, sqlAt } from './scope.ts';
+
+const MAX_QUERY_ROWS = 100_000;
+
+/** The columns of a relation, and none if it does not exist. */
+export function columnsQuestion(relation: Relation): Question<ResultColumn[]> {
+  return {
+    key: `columns of ${relationKey(relation)}`,
+    isAboutRows: false,
+    answer: (connection) => columnsOf(connection, relation),
+  };
+}
+
+export async function columnsOf(connection: Connection, relation: Relation): Promise<ResultColumn[]> {
+  try {
+    return await connection.describe(relationKey(relation));
+  } catch (error) {
+    if (String(error).includes('does not exist')) return [];
+    throw error;
+  }
+}
+
+export function rowsQuestion(sql: string, place: Place): Question<HostObject> {
+  return {
+    key: `rows of ${sql}`,
+    isAboutRows: true,
+    async answer(connection) {
+      const query = isolateQuery(sqlAt(sql, place), 'This query');
+      const result = await runQuery(connection, '', query, `limit ${MAX_QUERY_ROWS + 1}`);
+      if (result.currentRowCount > MAX_QUERY_ROWS) {
+        const message = 'This query gives more than 100,000 rows, which is the limit for a template.';
+        throw new MflowError('template_limit', message, { place, hint: 'Do the work in SQL, with a join.' });
+      }
+      const names = result.deduplicatedColumnNames();
+      const isDecimal = result.columnTypes().map((type) => /^DECIMAL\(.*\)$/.test(String(type)));
+      const rows = (await displayRows(result)).map((row) =>
+        names.map((name, index) => (isDecimal[index] ? numberIfExact(row[name] ?? null) : (row[name] ?? null))),
+      );
+      return tableObject(names, rows);
+    },
+  };
+}
+
+function numberIfExact(decimal: Json): Json {
+  return String(Number(decimal)) === decimal ? Number(decimal) : decimal;
+}

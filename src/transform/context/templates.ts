@@ -1,0 +1,207 @@
+import { randomUUID } from 'node:crypto';
+import { asMapping, isMapping } from '../../project/mapping.ts';
+import { once } from '../../project/once.ts';
+import type { Project } from '../../project/project.ts';
+import { MflowError, type Place, UsageError } from '../../sdk/errors.ts';
+import type { JsonObject } from '../../sdk/json.ts';
+import { didYouMean } from '../../sdk/suggest.ts';
+import { builtinPackages } from '../builtins/index.ts';
+import {
+  compileTemplate,
+  type Context,
+  evaluateExpression,
+  type HostCall,
+  hostFunction,
+  HostObject,
+  MacroLibrary,
+  TemplateFault,
+} from '../jinja/index.ts';
+import { DEFAULT_SCHEMA } from '../sql/relation.ts';
+import { databaseContext } from './adapter.ts';
+import { DATABASE_NAME, RelationObject, timeObject } from './objects.ts';
+import type { Scope } from './scope.ts';
+
+const ONE_EXPRESSION = /^\s*\{\{-?((?:(?!\}\}|\{\{)[^])*?)-?\}\}\s*$/;
+const MAX_VAR_DEPTH = 20;
+
+/** The scope of a value in YAML, which has no model and reads none. */
+export const SETTINGS_SCOPE: Scope = {
+  link: () => {
+    throw new TemplateFault('ref() and source() cannot be used in a setting.');
+  },
+};
+
+/** Runs a project's templates with dbt's context. */
+export class Templates {
+  readonly macros: MacroLibrary;
+  readonly #project: Project;
+  readonly #vars: () => JsonObject;
+  /** Made once and reading the current scope, since a large project renders tens of thousands of times. */
+  readonly #context: Context;
+  #scope = SETTINGS_SCOPE;
+  #varDepth = 0;
+
+  constructor(project: Project) {
+    this.#project = project;
+    this.#vars = once(() => ({ ...project.vars, ...asMapping(project.vars[project.name]), ...project.varOverrides }));
+    this.macros = new MacroLibrary(project.name, builtinPackages);
+    const scope = (): Scope => this.#scope;
+    this.#context = Object.defineProperties(
+      { ...this.#functions(scope), ...databaseContext(scope, this.macros), ...constants(project) },
+      Object.getOwnPropertyDescriptors(scopeValues(scope)),
+    );
+  }
+
+  run<Result>(scope: Scope, work: (context: Context, macros: MacroLibrary) => Result): Result {
+    const outer = this.#scope;
+    this.#scope = scope;
+    try {
+      const stubs = scope.overrides?.macros;
+      return work(this.#context, stubs ? this.macros.withResults(stubs) : this.macros);
+    } finally {
+      this.#scope = outer;
+    }
+  }
+
+  /** Renders the text in a YAML value. Text that is one `{{ expression }}` takes that expression's type. */
+  evaluate(value: unknown, place: () => Place, scope = this.#scope): unknown {
+    if (Array.isArray(value)) return value.map((item) => this.evaluate(item, place, scope));
+    if (isMapping(value)) {
+      const isPlain = !/\{[{%]/.test(
+        Object.values(value)
+          .map((item) => JSON.stringify(item))
+          .join(),
+      );
+      const entries = isPlain
+        ? []
+        : Object.entries(value).map(([key, item]) => [key, this.evaluate(item, place, scope)]);
+      return isPlain ? value : Object.fromEntries(entries);
+    }
+    if (typeof value !== 'string' || !/\{[{%]/.test(value)) return value;
+    const expression = ONE_EXPRESSION.exec(value)?.[1];
+    const at = place();
+    return this.run(scope, (context, macros) =>
+      expression === undefined
+        ? compileTemplate(value, at.file, at.line).render(context, macros).text
+        : evaluateExpression(expression, at, context, macros),
+    );
+  }
+
+  #functions(scope: () => Scope): Context {
+    const link = (name: unknown, { file, line }: HostCall, source?: string): RelationObject =>
+      new RelationObject(scope().link({ source, name: String(name), place: { file, line } }));
+    const log = (message: unknown): string => (scope().log?.(String(message)), '');
+    const setting = (name: unknown): unknown => (scope().model?.config as JsonObject | undefined)?.[String(name)];
+    const fail = hostFunction('raise_compiler_error', ['msg', 'node?'], ({ msg }) => {
+      throw new TemplateFault(String(msg));
+    });
+    return {
+      ref: hostFunction('ref', ['name', 'model?'], ({ name, model }, call) => {
+        if (model === undefined || name === this.#project.name) return link(model ?? name, call);
+        throw new TemplateFault(`There is no package ${String(name)}.`, 'Copy its models into models/.');
+      }),
+      source: hostFunction('source', ['source_name', 'table_name'], ({ source_name, table_name }, call) =>
+        link(table_name, call, String(source_name)),
+      ),
+      config: hostFunction(
+        'config',
+        ['settings?', '**options'],
+        ({ settings, options }, { file, line }) => {
+          const value = { ...asMapping(settings), ...asMapping(options) };
+          scope().configure?.({ value, placeOf: () => ({ file, line }) });
+          return '';
+        },
+        { get: hostFunction('get', ['name', 'default?'], (args) => setting(args.name) ?? args.default) },
+      ),
+      var: hostFunction('var', ['name', 'default?'], (args, call) => this.#variable(args, call), {
+        has_var: hostFunction('has_var', ['name'], ({ name }) => Object.hasOwn(this.#vars(), String(name))),
+      }),
+      env_var: hostFunction('env_var', ['var', 'default?'], (args, call) => this.#environment(args, call)),
+      is_incremental: hostFunction('is_incremental', [], () => scope().isIncremental ?? false),
+      should_full_refresh: hostFunction('should_full_refresh', [], () => scope().fullRefresh ?? false),
+      log: hostFunction('log', ['msg', 'info?'], ({ msg, info }) => (info ? log(msg) : '')),
+      print: hostFunction('print', ['msg'], ({ msg }) => log(msg)),
+      exceptions: {
+        raise_compiler_error: fail,
+        raise_not_implemented: fail,
+        warn: hostFunction('warn', ['msg'], ({ msg }) => log(`warning: ${String(msg)}`)),
+      },
+    };
+  }
+
+  #variable(args: Readonly<Record<string, unknown>>, { file, line }: HostCall): unknown {
+    const name = String(args.name);
+    const holder = [this.#scope.overrides?.vars ?? {}, this.#vars()].find((vars) => Object.hasOwn(vars, name));
+    if (!holder) {
+      if ('default' in args) return args.default;
+      const guess = didYouMean(name, Object.keys(this.#vars()));
+      const hint = `${guess ?? ''} Set it under vars in project.yml or with --vars, or give var() a default.`.trim();
+      throw new TemplateFault(`There is no variable "${name}".`, hint);
+    }
+    if (this.#varDepth >= MAX_VAR_DEPTH) throw new TemplateFault(`The variable "${name}" is defined by itself.`);
+    this.#varDepth++;
+    try {
+      const value = holder[name];
+      return typeof value === 'string' ? this.evaluate(value, () => ({ file, line })) : value;
+    } finally {
+      this.#varDepth--;
+    }
+  }
+
+  #environment(args: Readonly<Record<string, unknown>>, { file, line }: HostCall): unknown {
+    const name = String(args.var);
+    let value: unknown;
+    try {
+      value = this.#scope.overrides?.env_vars?.[name] ?? this.#project.templateVariable(name);
+    } catch (error) {
+      if (!(error instanceof MflowError) || error instanceof UsageError) throw error;
+      throw new MflowError(error.code, error.message, { hint: error.hint, place: { file, line } });
+    }
+    if (value !== undefined || 'default' in args) return value ?? args.default;
+    const hint = 'Export it, add it to .env, or give env_var() a default.';
+    throw new TemplateFault(`The environment variable ${name} is not set.`, hint);
+  }
+}
+
+function constants({ name, env }: Project): Context {
+  const target = { name: env, type: 'duckdb', schema: DEFAULT_SCHEMA, database: DATABASE_NAME, profile_name: name };
+  return {
+    target: new HostObject('target', { attributes: target }),
+    project_name: name,
+    invocation_id: randomUUID(),
+    run_started_at: timeObject(new Date()),
+  };
+}
+
+function scopeValues(scope: () => Scope): Context {
+  return {
+    get execute() {
+      return scope().ask !== undefined;
+    },
+    get this() {
+      const relation = scope().self ?? scope().model?.relation;
+      if (relation) return new RelationObject(relation);
+      throw new TemplateFault('"this" is known only in a model and its hooks.');
+    },
+    get model() {
+      const { model } = scope();
+      if (!model) throw new TemplateFault('"model" is known only in a model and its hooks.');
+      const { name, config, tags, relation, materialized, definition } = model;
+      const { schema, name: alias } = relation;
+      const resource_type = definition.section.slice(0, -1);
+      const path = definition.place.file;
+      return {
+        name,
+        alias,
+        schema,
+        tags,
+        resource_type,
+        config: { ...config, materialized },
+        original_file_path: path,
+      };
+    },
+    get flags() {
+      return { FULL_REFRESH: scope().fullRefresh ?? false };
+    },
+  };
+}

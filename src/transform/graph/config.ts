@@ -1,0 +1,101 @@
+import { z } from 'zod';
+
+/** One or several, which always reads as a list. */
+const list = <Item extends z.ZodType>(item: Item): z.ZodType<z.output<Item>[]> =>
+  z.union([z.array(item), item.transform((one) => [one])]);
+
+const flag = z.union([z.boolean(), z.stringbool()]);
+const name = z.string().min(1);
+const hooks = list(z.union([z.string(), z.object({ sql: z.string() }).transform(({ sql }) => sql)]));
+const ignored = (keys: readonly string[]): Record<string, z.ZodUnknown> =>
+  Object.fromEntries(keys.map((key) => [key, z.unknown()]));
+
+/** dbt's keys that only document a model. */
+const DESCRIPTIVE_KEYS = ['meta', 'docs', 'persist_docs', 'group', 'access', 'quote_columns', 'event_time'];
+/** dbt's keys that mean nothing in a private DuckDB file. They are accepted with a warning. */
+export const UNUSED_KEYS = [
+  ...['database', 'target_database', 'grants', 'indexes', 'partition_by', 'cluster_by', 'file_format'],
+  ...['sort', 'dist', 'transient', 'bind', 'labels', 'on_configuration_change'],
+];
+
+const configKeys = {
+  enabled: flag,
+  materialized: z.enum(['view', 'table', 'incremental', 'ephemeral', 'snapshot', 'seed']),
+  schema: name,
+  alias: name,
+  tags: list(name),
+  pre_hook: hooks,
+  post_hook: hooks,
+  contract: z.object({ enforced: flag.optional() }),
+
+  unique_key: list(name),
+  incremental_strategy: z.enum(['append', 'delete+insert', 'merge']),
+  on_schema_change: z.enum(['append_new_columns', 'sync_all_columns', 'ignore', 'fail']),
+  full_refresh: flag,
+  merge_update_columns: list(name),
+  merge_exclude_columns: list(name),
+
+  target_schema: name,
+  strategy: z.enum(['timestamp', 'check']),
+  updated_at: name,
+  check_cols: list(name),
+  invalidate_hard_deletes: flag,
+  hard_deletes: z.enum(['ignore', 'invalidate', 'new_record']),
+  dbt_valid_to_current: name,
+  snapshot_meta_column_names: z.partialRecord(
+    z.enum(['dbt_scd_id', 'dbt_updated_at', 'dbt_valid_from', 'dbt_valid_to', 'dbt_is_deleted']),
+    name,
+  ),
+
+  column_types: z.record(z.string(), z.string().regex(/^[A-Za-z][\w ]*(\([\d, ]+\))?[\w ]*(\[\])*$/, 'must be a type')),
+  delimiter: z.string().length(1),
+  date_format: z.string().includes('%', { error: 'must be a format such as "%d/%m/%Y"' }),
+  decimal_separator: z.enum(['.', ',']),
+};
+
+/** The settings of a model, seed or snapshot. */
+export type ModelConfig = Readonly<Partial<z.output<z.ZodObject<typeof configKeys>>>>;
+
+export const modelConfig: z.ZodType<ModelConfig> = z
+  .strictObject({ ...ignored(DESCRIPTIVE_KEYS), ...ignored(UNUSED_KEYS), ...configKeys })
+  .partial();
+
+/** Keys whose value is a mapping, which in project.yml could be taken for a folder. */
+export const MAPPING_KEYS = ['meta', 'docs', 'persist_docs', 'grants', 'contract', 'column_types'];
+
+const condition = z
+  .string()
+  .regex(/^\s*(?:[<>]=?|[!=]?=|<>)\s*-?\d+(\.\d+)?\s*$/, 'must be a comparison such as ">10"');
+const testKeys = {
+  enabled: flag,
+  severity: z
+    .string()
+    .toLowerCase()
+    .pipe(z.enum(['error', 'warn'])),
+  where: z.string(),
+  tags: list(name),
+  warn_if: condition,
+  error_if: condition,
+  fail_calc: z.string(),
+  limit: z.int().min(1),
+};
+const IGNORED_TEST_KEYS = ['meta', 'store_failures', 'store_failures_as', 'schema', 'alias', 'database'];
+
+export type TestConfig = Readonly<Partial<z.output<z.ZodObject<typeof testKeys>>>>;
+export const TEST_KEYS = [...Object.keys(testKeys), ...IGNORED_TEST_KEYS];
+export const testConfig: z.ZodType<TestConfig> = z
+  .strictObject({ ...ignored(IGNORED_TEST_KEYS), ...testKeys })
+  .partial();
+
+/** As in dbt, the later wins, but tags add up and column types merge. */
+export function mergeConfig<Config extends Pick<ModelConfig, 'tags' | 'column_types'>>(
+  base: Config,
+  over: Config,
+): Config {
+  return {
+    ...base,
+    ...over,
+    ...(base.tags && over.tags && { tags: [...base.tags, ...over.tags] }),
+    ...(base.column_types && over.column_types && { column_types: { ...base.column_types, ...over.column_types } }),
+  };
+}

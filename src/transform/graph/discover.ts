@@ -1,0 +1,119 @@
+import { posix } from 'node:path';
+import type { Project, ProjectFile } from '../../project/project.ts';
+import { MflowError, type Place, type Problem } from '../../sdk/errors.ts';
+import type { JsonObject } from '../../sdk/json.ts';
+import { didYouMean } from '../../sdk/suggest.ts';
+import { appliesTo, folderDefaults } from './folder-defaults.ts';
+import { type ModelProperties, type Properties, readProperties } from './properties.ts';
+import { gather, inside, itemsOf, type Written } from './written.ts';
+
+const SECTIONS = ['models', 'seeds', 'snapshots'] as const;
+export type Section = (typeof SECTIONS)[number];
+
+/** A model, seed or snapshot as the files give it, before any template has run. */
+export interface Definition {
+  readonly section: Section;
+  readonly name: string;
+  readonly place: Place;
+  /** The template, or a seed's CSV. */
+  readonly source: Pick<ProjectFile, 'text'>;
+  /** The folders below the section's, then its name. */
+  readonly path: readonly string[];
+  /** Folder defaults, outermost first, then the YAML's `config`. */
+  readonly settings: Written<JsonObject>[];
+  properties?: Written<ModelProperties>;
+}
+
+export interface Discovery {
+  readonly definitions: ReadonlyMap<string, Definition>;
+  readonly properties: readonly Written<Properties>[];
+  readonly macroFiles: readonly ProjectFile[];
+  readonly testFiles: readonly ProjectFile[];
+  /** Mistakes that leave it open what the project holds. */
+  readonly errors: MflowError[];
+  readonly warnings: Problem[];
+}
+
+const SNAPSHOT_BLOCK = /\{#[^]*?#\}|(\{%-?\s*snapshot\s+(\w+)\s*-?%\})([^]*?)\{%-?\s*endsnapshot\s*-?%\}/g;
+
+export function discover(project: Project): Discovery {
+  const files = project.files();
+  const matching = (pattern: RegExp): ProjectFile[] => files.filter(({ path }) => pattern.test(path));
+  const errors: MflowError[] = [];
+  const warnings: Problem[] = [];
+  const properties = matching(/\.ya?ml$/i).flatMap((file) => gather(errors, () => readProperties(file)) ?? []);
+
+  const definitions = new Map<string, Definition>();
+  for (const definition of [
+    ...matching(/^models\/.*\.sql$/i).map((file) => define('models', nameOf(file), { file: file.path }, file)),
+    ...matching(/^seeds\/.*\.[ct]sv$/i).map((file) => define('seeds', nameOf(file), { file: file.path }, file)),
+    ...matching(/^snapshots\/.*\.sql$/i).flatMap(snapshotsIn),
+    ...properties.flatMap((file) => itemsOf(file, 'snapshots')).flatMap(snapshotOf),
+  ]) {
+    const first = definitions.get(definition.name);
+    if (first) errors.push(duplicate(`${definition.name} is already defined`, first.place, definition.place));
+    else definitions.set(definition.name, definition);
+  }
+
+  for (const section of SECTIONS) {
+    const members = [...definitions.values()].filter((definition) => definition.section === section);
+    for (const defaults of folderDefaults(project, section)) {
+      const covered = members.filter(({ path }) => appliesTo(defaults, path));
+      for (const { settings } of covered) settings.push(defaults);
+      if (covered.length > 0 || defaults.folders.length === 0) continue;
+      const message = `These defaults apply to nothing: there is no ${[section, ...defaults.folders].join('/')}.`;
+      const hint = didYouMean(defaults.folders.at(-1) ?? '', new Set(members.flatMap(({ path }) => path)));
+      warnings.push({ code: 'unused_settings', message, hint, place: defaults.placeOf() });
+    }
+    for (const entry of properties.flatMap((file) => itemsOf(file, section))) {
+      const { name, config, tags } = entry.value;
+      const definition = definitions.get(name);
+      if (!definition) {
+        const message = `There is no ${name} in ${section}/, so what is said of it here, tests included, is not used.`;
+        const hint = didYouMean(name, definitions.keys());
+        warnings.push({ code: 'unused_settings', message, hint, place: entry.placeOf() });
+      } else if (definition.properties) {
+        errors.push(duplicate(`${name} is already described`, definition.properties.placeOf(), entry.placeOf()));
+      } else {
+        definition.properties = entry;
+        if (tags) definition.settings.push(inside(entry, [], { tags }));
+        if (config) definition.settings.push(inside(entry, ['config'], config));
+      }
+    }
+  }
+
+  const macroFiles = matching(/^(macros|tests\/generic)\/.*\.sql$/i);
+  const testFiles = matching(/^tests\/(?!generic\/|fixtures\/).*\.sql$/i);
+  return { definitions, properties, macroFiles, testFiles, errors, warnings };
+}
+
+export function nameOf(file: Pick<ProjectFile, 'path'>): string {
+  return posix.parse(file.path).name;
+}
+
+export function duplicate(what: string, first: Place, place: Place): MflowError {
+  const message = `${what} in ${first.file}${first.line ? `:${first.line}` : ''}.`;
+  return new MflowError('duplicate_name', message, { place, hint: 'Rename or remove one of the two.' });
+}
+
+function define(section: Section, name: string, place: Place, source: Definition['source']): Definition {
+  return { section, name, place, source, path: [...place.file.split('/').slice(1, -1), name], settings: [] };
+}
+
+/** A file without a `{% snapshot %}` block is one snapshot, named after the file. */
+function snapshotsIn(file: ProjectFile): Definition[] {
+  const blocks = [...file.text.matchAll(SNAPSHOT_BLOCK)].flatMap(({ 1: opening, 2: name, 3: text = '', index }) => {
+    if (!opening || !name) return [];
+    const line = file.text.slice(0, index + opening.length).split('\n').length;
+    return define('snapshots', name, { file: file.path, line }, { text });
+  });
+  const isBlank = file.text.replace(SNAPSHOT_BLOCK, '').trim() === '';
+  return blocks.length > 0 || isBlank ? blocks : [define('snapshots', nameOf(file), { file: file.path }, file)];
+}
+
+function snapshotOf(entry: Written<ModelProperties>): Definition[] {
+  const { name, relation } = entry.value;
+  if (relation === undefined) return [];
+  const text = `select * from ${relation.includes('{{') ? relation : `{{ ${relation} }}`}`;
+  return [define('snapshots', name, entry.placeOf(['relation']), { text })];
+}

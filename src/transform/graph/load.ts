@@ -1,0 +1,155 @@
+import { once } from '../../project/once.ts';
+import type { Project } from '../../project/project.ts';
+import { MflowError, type Place, UsageError } from '../../sdk/errors.ts';
+import { didYouMean } from '../../sdk/suggest.ts';
+import { type DeclaredStream, streamId } from '../../staging/streams.ts';
+import { checksummer } from '../checksums.ts';
+import { Templates } from '../context/templates.ts';
+import { testConfig } from './config.ts';
+import { findBlindSpots } from './deletes.ts';
+import { discover, type Discovery, nameOf } from './discover.ts';
+import { createModel, parseModel } from './models.ts';
+import { Names } from './names.ts';
+import { type DataTest, type Graph, isDataTest, type Model, type Node, type Stream } from './nodes.ts';
+import { sortNodes, withAncestors } from './order.ts';
+import { type Parser, readSettings } from './parse.ts';
+import { declareSource, describeSource } from './sources.ts';
+import { genericTests, singularTest } from './tests.ts';
+import { gather, inside, itemsOf } from './written.ts';
+
+const LONGEST_CYCLE_SHOWN = 12;
+
+/**
+ * Reads a project's models and finds their order, without a database. Mistakes are kept in the graph, with the model
+ * that they belong to; only one in project.yml is thrown.
+ */
+export function loadGraph(project: Project, declared: readonly DeclaredStream[]): Graph {
+  const found = discover(project);
+  const { errors, warnings } = found;
+  const templates = new Templates(project);
+  for (const file of found.macroFiles) gather(errors, () => templates.macros.addFile(file.text, file.path));
+
+  const checksumOf = once(() => checksummer(project, found));
+  const models = new Map<string, Model>();
+  for (const [name, definition] of found.definitions) {
+    models.set(
+      name,
+      createModel(
+        definition,
+        templates,
+        once(() => checksumOf()(definition)),
+      ),
+    );
+  }
+  const streams = declared.map(createStream);
+  const names = new Names(streams, models);
+  const parser: Parser = { templates, names };
+  const sources = found.properties.flatMap((file) => itemsOf(file, 'sources'));
+  for (const source of sources) gather(errors, () => declareSource(source, parser));
+
+  const parsed = [...models.values()].map((model) => ({ model, inputs: parseModel(model, parser) }));
+  for (const { model } of parsed) if (model.enabled) gather(model.errors, () => names.claim(model));
+  const edges = new Map<Node, Map<Node, () => Place>>();
+  for (const { model, inputs } of parsed.filter(({ model }) => model.enabled)) {
+    const parents = inputs.resolve(model.errors, model);
+    edges.set(model, parents);
+    model.parents = [...parents.keys()];
+  }
+  const { sorted: nodes, cycles } = sortNodes([...streams, ...models.values()]);
+  for (const [first, ...rest] of cycles) {
+    first?.errors.push(cycleError([first, ...rest, first], edges.get(first)?.get(rest[0] ?? first)?.()));
+  }
+  for (const node of nodes) node.enabled &&= node.parents.every((parent) => parent.enabled);
+  findBlindSpots(nodes);
+
+  for (const source of sources) warnings.push(...describeSource(source, parser));
+  const looseTests = attachTests(found, models, parser);
+  for (const node of nodes) settleTests(node);
+
+  const usageError = [...errors, ...nodes.flatMap((node) => node.errors)].find((it) => it instanceof UsageError);
+  if (usageError) throw usageError;
+  return { nodes, models, looseTests, errors, warnings, templates, resolve: (reference) => names.resolve(reference) };
+}
+
+/** The model of that name. Throws a usage error if there is none. */
+export function modelNamed(graph: Graph, name: string): Model {
+  const model = graph.models.get(name);
+  if (model) return model;
+  const hint = didYouMean(name, graph.models.keys());
+  throw new UsageError('unknown_model', `There is no model, seed or snapshot named "${name}".`, { hint });
+}
+
+/** All that the named models are made from, themselves included. Names that are no model's are passed over. */
+export function upstreamOf(graph: Graph, names: readonly string[]): { models: string[]; streams: string[] } {
+  const upstream = withAncestors(names.flatMap((name) => graph.models.get(name) ?? []));
+  const namesOf = (kind: Node['kind']): string[] =>
+    graph.nodes.filter((node) => node.kind === kind && upstream.has(node)).map(({ name }) => name);
+  return { models: namesOf('model'), streams: namesOf('stream') };
+}
+
+function createStream(declared: DeclaredStream): Stream {
+  const { source, name, enabled } = declared;
+  return {
+    ...{ kind: 'stream', name: streamId(declared), declared, enabled, relation: { schema: source, name } },
+    ...{ aliases: [streamId(declared), `raw.${source}__${name}`], tags: [], parents: [], tests: [] },
+    ...{ errors: [], warnings: [] },
+  };
+}
+
+function cycleError(ring: readonly Node[], place: Place | undefined): MflowError {
+  const names = ring.map(({ name }) => name);
+  const shown = names.length > LONGEST_CYCLE_SHOWN ? [...names.slice(0, 6), '…', ...names.slice(-3)] : names;
+  const hint =
+    ring.length === 2 ? 'An incremental model reads its own table as {{ this }}.' : 'Take out one of these refs.';
+  return new MflowError('model_cycle', `These models form a cycle: ${shown.join(' → ')}.`, { place, hint });
+}
+
+/** Gives each test to the nodes that it is about, and returns those that are about none. */
+function attachTests(found: Discovery, models: ReadonlyMap<string, Model>, parser: Parser): DataTest[] {
+  for (const model of models.values()) {
+    const { properties } = model.definition;
+    if (properties && model.enabled) model.tests.push(...genericTests(model, properties, parser));
+  }
+
+  for (const written of found.properties.flatMap((file) => itemsOf(file, 'unit_tests'))) {
+    gather(found.errors, () => {
+      const { name, model, config, tags } = written.value;
+      const { enabled, tags: moreTags } = readSettings(
+        testConfig,
+        inside(written, ['config'], config ?? {}),
+        parser.templates,
+      );
+      parser.names.resolve({ name: model, place: written.placeOf(['model']) });
+      const test = { name, place: written.placeOf(), tags: [...(tags ?? []), ...(moreTags ?? [])], written };
+      if (enabled !== false) models.get(model)?.tests.push({ kind: 'unit', ...test });
+    });
+  }
+
+  const described = found.properties.flatMap((file) => itemsOf(file, 'data_tests'));
+  return found.testFiles.flatMap((file) => {
+    const entries = described.filter(({ value }) => value.name === nameOf(file));
+    const test = singularTest(
+      file,
+      entries.map((it) => inside(it, ['config'], it.value.config ?? {})),
+      parser,
+    );
+    if (test.config.enabled === false) return [];
+    // With no input known, nothing tells which models the broken test would have held back.
+    if (test.error && test.inputs.length === 0) found.errors.push(test.error);
+    // Of a model and its ancestor that disagree, it is the model that is in doubt.
+    const ancestors = test.inputs.length > 1 && withAncestors(test.inputs.flatMap(({ parents }) => parents));
+    for (const node of test.inputs) if (!ancestors || !ancestors.has(node)) node.tests.push(test);
+    return test.inputs.length === 0 ? test : [];
+  });
+}
+
+/** Drops the tests that are switched off, or read what is, and numbers those that share a name. */
+function settleTests(node: Node): void {
+  const counts = new Map<string, number>();
+  for (const test of node.tests.splice(0)) {
+    if (isDataTest(test) && (test.config.enabled === false || test.inputs.some((input) => !input.enabled))) continue;
+    const count = (counts.get(test.name) ?? 0) + 1;
+    counts.set(test.name, count);
+    node.tests.push(count > 1 ? { ...test, name: `${test.name}_${count}` } : test);
+  }
+}

@@ -1,0 +1,141 @@
+import { MflowError, type Place } from '../../sdk/errors.ts';
+import { METADATA_SCHEMA } from '../../staging/format.ts';
+import { sqlTemplate } from '../context/scope.ts';
+import { SETTINGS_SCOPE, type Templates } from '../context/templates.ts';
+import { callMacro } from '../jinja/index.ts';
+import { DEFAULT_SCHEMA, type Relation, relationKey } from '../sql/relation.ts';
+import { mergeConfig, type ModelConfig, modelConfig, UNUSED_KEYS } from './config.ts';
+import type { Definition } from './discover.ts';
+import type { Materialized, Model } from './nodes.ts';
+import { Inputs, type Parser, readSettings, type Settings } from './parse.ts';
+import { gather } from './written.ts';
+
+const HOOKS = ['pre_hook', 'post_hook'] as const;
+
+/** Folder defaults are shared by many models, and so is the work of reading them. */
+const readOnce = new WeakMap<Settings, ModelConfig>();
+
+/** A model with the settings of project.yml and its YAML. Its template has yet to run. */
+export function createModel(definition: Definition, templates: Templates, checksum: () => string): Model {
+  const { name } = definition;
+  const model: Model = {
+    ...{ kind: 'model', name, definition, checksum, relation: { schema: DEFAULT_SCHEMA, name } },
+    ...{ materialized: 'view', enabled: true, config: {}, hooks: { pre_hook: [], post_hook: [] } },
+    ...{ tags: [], aliases: [], parents: [], tests: [], errors: [], warnings: [] },
+  };
+  for (const settings of definition.settings) {
+    gather(model.errors, () => {
+      const config = readOnce.get(settings) ?? readSettings(modelConfig, settings, templates);
+      readOnce.set(settings, config);
+      apply(model, config, settings);
+    });
+  }
+  settle(model, templates);
+  return model;
+}
+
+/** Runs a model's templates for their `config()` and for what they read. */
+export function parseModel(model: Model, parser: Parser): Inputs {
+  const { section, source, place } = model.definition;
+  const inputs = new Inputs(parser);
+  const calls = (): Settings[] => {
+    const found: Settings[] = [];
+    const configure = (settings: Settings): void => void found.push(settings);
+    gather(model.errors, () => model.template && inputs.add(model.template, { model, configure }));
+    return found;
+  };
+  if (section !== 'seeds') model.template = gather(model.errors, () => sqlTemplate(source.text, place));
+
+  const inherited = { config: model.config, relation: model.relation, warnings: model.warnings.length };
+  const hookCounts = HOOKS.map((key) => model.hooks[key].length);
+  const configure = (): void => {
+    const found = calls();
+    for (const settings of found)
+      gather(model.errors, () => apply(model, readSettings(modelConfig, settings), settings));
+    if (found.length > 0) settle(model, parser.templates);
+  };
+  configure();
+  // A hook may have been put together from `this`, which config() has only now placed.
+  const hasMoved = relationKey(model.relation) !== relationKey(inherited.relation);
+  if (hasMoved && model.errors.length === 0) {
+    model.config = inherited.config;
+    model.warnings.length = inherited.warnings;
+    for (const [index, key] of HOOKS.entries()) model.hooks[key].length = hookCounts[index] ?? 0;
+    configure();
+  }
+
+  if (model.errors.length > 0) return inputs;
+  gather(model.errors, () => {
+    checkSettings(model);
+    const hooks = [...model.hooks.pre_hook, ...model.hooks.post_hook];
+    for (const hook of hooks) inputs.add(hook, { model });
+    if (model.materialized !== 'incremental' || !model.template) return;
+    inputs.add(model.template, { model, isIncremental: true });
+    for (const hook of hooks) {
+      const { text, reads } = inputs.add(hook, { model, isIncremental: true });
+      const readsOthers = reads.relations.some((read) => relationKey(read) !== relationKey(model.relation));
+      model.prunes ||= readsOthers && /\bdelete\s+from\b/i.test(text);
+    }
+  });
+  return inputs;
+}
+
+function apply(model: Model, config: ModelConfig, settings: Settings): void {
+  model.config = mergeConfig(model.config, config);
+  for (const key of HOOKS) {
+    for (const hook of config[key] ?? []) model.hooks[key].push(sqlTemplate(hook, settings.placeOf([key])));
+  }
+  for (const key of UNUSED_KEYS.filter((unused) => unused in config)) {
+    const message = `The setting ${key} has no effect in staging.`;
+    model.warnings.push({ code: 'unused_settings', message, place: settings.placeOf([key]) });
+  }
+}
+
+/** Works out what follows from the settings so far. */
+function settle(model: Model, templates: Templates): void {
+  const { config, definition } = model;
+  const fixed = { models: undefined, seeds: 'seed', snapshots: 'snapshot' } as const;
+  model.materialized = fixed[definition.section] ?? config.materialized ?? 'view';
+  model.enabled = config.enabled ?? true;
+  model.tags = config.tags ?? [];
+  model.relation = gather(model.errors, () => relationFor(model, templates)) ?? model.relation;
+}
+
+/** dbt's rule, which a project can replace with macros of the same names as there. */
+function relationFor({ name, config, materialized, definition }: Model, templates: Templates): Relation {
+  if (materialized === 'ephemeral') return { schema: METADATA_SCHEMA, name: `__dbt__cte__${name}` };
+  const generated = (part: 'schema' | 'alias'): string | undefined => {
+    const macro = templates.macros.own(`generate_${part}_name`);
+    if (!macro) return undefined;
+    const { path, section, place } = definition;
+    const node = { name, resource_type: section.slice(0, -1), fqn: ['', ...path], config, version: null };
+    const args = { [`custom_${part}_name`]: config[part] ?? null, node };
+    const text = templates.run(SETTINGS_SCOPE, (context, macros) => callMacro(macro, args, place, context, macros));
+    return String(text).trim();
+  };
+  const usualSchema = config.schema ? `${DEFAULT_SCHEMA}_${config.schema}` : DEFAULT_SCHEMA;
+  return {
+    schema: config.target_schema ?? generated('schema') ?? usualSchema,
+    name: generated('alias') ?? config.alias ?? name,
+  };
+}
+
+function checkSettings({ config, materialized, definition }: Model): void {
+  const need = (key: keyof ModelConfig, what: string): void => {
+    if (!config[key]) throw missingSetting(`${what} needs the setting ${key}.`, definition.place);
+  };
+  const elsewhere: Materialized[] = ['seed', 'snapshot'];
+  if (definition.section === 'models' && elsewhere.includes(materialized)) {
+    throw new MflowError('bad_value', `A ${materialized} belongs in ${materialized}s/.`, { place: definition.place });
+  }
+  if (materialized === 'incremental' && config.incremental_strategy === 'merge')
+    need('unique_key', 'The merge strategy');
+  if (materialized !== 'snapshot') return;
+  need('unique_key', 'A snapshot');
+  need('strategy', 'A snapshot');
+  need(config.strategy === 'check' ? 'check_cols' : 'updated_at', `The ${config.strategy} strategy`);
+}
+
+function missingSetting(message: string, place: Place): MflowError {
+  return new MflowError('missing_key', message, { place, hint: 'Add it to config(), or to config in the YAML.' });
+}

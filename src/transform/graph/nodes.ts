@@ -1,0 +1,113 @@
+import type { MflowError, Place, Problem } from '../../sdk/errors.ts';
+import type { ManifestEntry } from '../../staging/manifest.ts';
+import type { DeclaredStream } from '../../staging/streams.ts';
+import type { Reference, SqlTemplate } from '../context/scope.ts';
+import type { Templates } from '../context/templates.ts';
+import type { Relation } from '../sql/relation.ts';
+import type { ModelConfig, TestConfig } from './config.ts';
+import type { Definition } from './discover.ts';
+import type { Age, UnitTestProperties } from './properties.ts';
+import type { Written } from './written.ts';
+
+/** A project's streams and models with their templates parsed, and nothing built. */
+export interface Graph {
+  /** Parents come before their children. */
+  readonly nodes: readonly Node[];
+  /** Models, seeds and snapshots, by name. */
+  readonly models: ReadonlyMap<string, Model>;
+  /** The tests that read no stream or model. */
+  readonly looseTests: readonly DataTest[];
+  /** Mistakes that belong to no one model, so that nothing can be built. */
+  readonly errors: readonly MflowError[];
+  readonly warnings: readonly Problem[];
+  readonly templates: Templates;
+  /** What a `ref` or `source` means. A source's own bookkeeping tables are no nodes. Throws for an unknown name. */
+  resolve(reference: Reference): Node | Pick<Node, 'relation'>;
+}
+
+export type Node = Stream | Model;
+
+interface Common {
+  readonly name: string;
+  relation: Relation;
+  /** False too when something upstream is switched off. */
+  enabled: boolean;
+  tags: readonly string[];
+  /** Every `source.table` by which templates can name it. */
+  readonly aliases: string[];
+  parents: readonly Node[];
+  /** Those whose failure holds it back. */
+  readonly tests: Test[];
+  /** Mistakes in its files. They fail it and what is downstream, and nothing else. */
+  readonly errors: MflowError[];
+  readonly warnings: Problem[];
+}
+
+/** Its name is the stream's id. */
+export interface Stream extends Common {
+  readonly kind: 'stream';
+  readonly declared: DeclaredStream;
+}
+
+export type Materialized = NonNullable<ModelConfig['materialized']>;
+
+export interface Model extends Common {
+  readonly kind: 'model';
+  readonly definition: Definition;
+  materialized: Materialized;
+  config: ModelConfig;
+  /** Absent for a seed, and after a syntax error. */
+  template?: SqlTemplate;
+  readonly hooks: Record<'pre_hook' | 'post_hook', SqlTemplate[]>;
+  /** A hook deletes from its table by what another relation holds. */
+  prunes?: boolean;
+  blindToDeletes?: ManifestEntry['blindToDeletes'];
+  readonly checksum: () => string;
+}
+
+export type Test = DataTest | FreshnessTest | UnitTest;
+
+interface TestCommon {
+  readonly name: string;
+  readonly place: Place;
+  readonly tags: readonly string[];
+}
+
+/** A query for the rows that break a rule. */
+export interface DataTest extends TestCommon {
+  readonly kind: 'generic' | 'singular';
+  readonly template: SqlTemplate;
+  readonly config: TestConfig;
+  /** All that it reads. */
+  readonly inputs: readonly Node[];
+  /** The column that it is about, to show first among the offending rows. */
+  readonly column?: string | undefined;
+  /** A mistake in the test itself, which fails it. */
+  readonly error?: MflowError | undefined;
+}
+
+export interface FreshnessTest extends TestCommon {
+  readonly kind: 'freshness';
+  /** Without it, the time of the last extract counts. */
+  readonly field: string | undefined;
+  readonly filter: string | undefined;
+  readonly warnAfter: Age | undefined;
+  readonly errorAfter: Age | undefined;
+}
+
+export interface UnitTest extends TestCommon {
+  readonly kind: 'unit';
+  readonly written: Written<UnitTestProperties>;
+}
+
+export function isNode(target: Node | Pick<Node, 'relation'>): target is Node {
+  return 'kind' in target;
+}
+
+export function isDataTest(test: Test): test is DataTest {
+  return test.kind === 'generic' || test.kind === 'singular';
+}
+
+export function isModel(node: Node): node is Model {
+  return node.kind === 'model';
+}

@@ -1,0 +1,50 @@
+import type { Node } from './nodes.ts';
+
+/** Nodes by their distance from the streams, and the cycles among them, each from a child to its parent. */
+export function sortNodes(nodes: readonly Node[]): { sorted: Node[]; cycles: Node[][] } {
+  const depths = new Map<Node, number>();
+  const cycles: Node[][] = [];
+  const trail: { readonly node: Node; next: number }[] = [];
+  const onTrail = new Map<Node, number>();
+  const enter = (node: Node): void => void onTrail.set(node, trail.push({ node, next: 0 }) - 1);
+  const inCycle = new Set<Node>();
+
+  for (const start of nodes) {
+    if (!depths.has(start)) enter(start);
+    for (let step = trail.at(-1); step; step = trail.at(-1)) {
+      const { node } = step;
+      const parent = node.parents[step.next++];
+      const cycleStart = parent && onTrail.get(parent);
+      if (!parent) {
+        depths.set(
+          node,
+          node.parents.reduce((most, it) => Math.max(most, (depths.get(it) ?? -1) + 1), 0),
+        );
+        onTrail.delete(node);
+        trail.pop();
+      } else if (cycleStart === undefined) {
+        if (!depths.has(parent)) enter(parent);
+      } else {
+        // The edge is taken out, so that every walk of the graph ends. The cycle's error holds back all its members.
+        node.parents = node.parents.toSpliced(--step.next, 1);
+        if (!inCycle.has(node)) cycles.push([node, ...trail.slice(cycleStart, -1).map((it) => it.node)]);
+        inCycle.add(node);
+      }
+    }
+  }
+  return { sorted: nodes.toSorted((a, b) => (depths.get(a) ?? 0) - (depths.get(b) ?? 0)), cycles };
+}
+
+/** The nodes, and all within `steps` steps of them. */
+export function reach(start: Iterable<Node>, next: (node: Node) => readonly Node[], steps = Infinity): Set<Node> {
+  const reached = new Set(start);
+  let front = [...reached];
+  for (let step = 0; step < steps && front.length > 0; step++) {
+    front = front.flatMap(next).filter((node) => !reached.has(node) && reached.add(node));
+  }
+  return reached;
+}
+
+export function withAncestors(nodes: Iterable<Node>, steps?: number): Set<Node> {
+  return reach(nodes, (node) => node.parents, steps);
+}

@@ -1,0 +1,81 @@
+import type { ZodType } from 'zod';
+import type { MflowError, Place } from '../../sdk/errors.ts';
+import type { Reference, Scope, SqlTemplate } from '../context/scope.ts';
+import { SETTINGS_SCOPE, type Templates } from '../context/templates.ts';
+import { type Reads, readsOf } from '../sql/reads.ts';
+import { type Relation, relationKey } from '../sql/relation.ts';
+import { tokenize } from '../sql/tokens.ts';
+import { plainKey } from './folder-defaults.ts';
+import type { Names } from './names.ts';
+import { isNode, type Node } from './nodes.ts';
+import { gather, validate, type Written } from './written.ts';
+
+/** These hold templates that are rendered later, with the model at hand. */
+const LATE_KEYS = ['pre_hook', 'post_hook'];
+
+export type Settings = Written<Readonly<Record<string, unknown>>>;
+
+/** What the parts of loading a graph share. */
+export interface Parser {
+  readonly templates: Templates;
+  readonly names: Names;
+}
+
+/** Runs templates with `execute` false, to learn what they read. */
+export class Inputs {
+  readonly #parser: Parser;
+  readonly #references: Reference[] = [];
+  /** Relations that the SQL spells out without `ref` or `source`. */
+  readonly #spelt: { readonly relation: Relation; readonly place: () => Place }[] = [];
+
+  constructor(parser: Parser) {
+    this.#parser = parser;
+  }
+
+  add(template: SqlTemplate, scope: Omit<Scope, 'link'>): { text: string; reads: Reads } {
+    const { templates, names } = this.#parser;
+    const linked = new Set<string>();
+    const link = (reference: Reference): Relation => {
+      this.#references.push(reference);
+      const relation = names.relationOf(reference);
+      linked.add(relationKey(relation));
+      return relation;
+    };
+    const sql = templates.run({ ...scope, link }, template);
+    const reads = readsOf(tokenize(sql.text));
+    for (const relation of reads.relations) {
+      if (!linked.has(relationKey(relation))) this.#spelt.push({ relation, place: () => sql.placeAt(relation.offset) });
+    }
+    return { text: sql.text, reads };
+  }
+
+  /** The nodes that are read, each with the first place that names it. Call it once every model has its relation. */
+  resolve(errors: MflowError[], self?: Node): Map<Node, () => Place> {
+    const { names } = this.#parser;
+    const nodes = new Map<Node, () => Place>();
+    const seen = new Set<string>();
+    for (const reference of this.#references) {
+      const key = JSON.stringify([reference.source, reference.name]);
+      const target = seen.has(key)
+        ? undefined
+        : (gather(errors, () => names.resolve(reference)) ?? names.parentOf(reference));
+      seen.add(key);
+      if (target && isNode(target) && !nodes.has(target)) nodes.set(target, () => reference.place);
+    }
+    for (const { relation, place } of this.#spelt) {
+      const node = names.at(relation);
+      if (node && node !== self && !nodes.has(node)) nodes.set(node, place);
+    }
+    return nodes;
+  }
+}
+
+/** Validates settings. With `templates` they are from YAML, where text may hold a template. `none` sets nothing. */
+export function readSettings<Config>(schema: ZodType<Config>, settings: Settings, templates?: Templates): Config {
+  const entries = Object.entries(settings.value).map(([spelling, value]): [string, unknown] => {
+    const key = plainKey(spelling);
+    const isReady = !templates || LATE_KEYS.includes(key);
+    return [key, isReady ? value : templates.evaluate(value, () => settings.placeOf([key]), SETTINGS_SCOPE)];
+  });
+  return validate(schema, { ...settings, value: Object.fromEntries(entries.filter(([, value]) => value !== null)) });
+}

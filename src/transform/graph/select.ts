@@ -1,0 +1,112 @@
+import { UsageError } from '../../sdk/errors.ts';
+import type { JsonObject } from '../../sdk/json.ts';
+import { didYouMean } from '../../sdk/suggest.ts';
+import { type Graph, isDataTest, type Node, type Test } from './nodes.ts';
+import { reach, withAncestors } from './order.ts';
+
+export interface Selectors {
+  /** In dbt's syntax. Without any, everything is selected. */
+  readonly select?: readonly string[] | undefined;
+  readonly exclude?: readonly string[] | undefined;
+}
+
+export type Selection = ReadonlySet<Node | Test>;
+
+const TERM = /^(@)?(?:(\d*)(\+))?(?:([\w.]+):)?(.+?)(?:(\+)(\d*))?$/;
+
+/** What a selector can be matched against. */
+interface Facets {
+  readonly name: readonly string[];
+  readonly path: readonly string[];
+  readonly tag: readonly string[];
+  readonly source: readonly string[];
+  readonly resource_type: readonly string[];
+  readonly test_type: readonly string[];
+}
+const METHODS = ['tag', 'path', 'source', 'resource_type', 'test_type', 'config.materialized'];
+
+/** Spaces unite, commas intersect, and a selected node brings its tests along. */
+export function select(graph: Graph, { select = [], exclude = [] }: Selectors): Selection {
+  const tests = graph.nodes.flatMap((owner) => owner.tests.map((test) => ({ owner: owner as Node | undefined, test })));
+  tests.push(...graph.looseTests.map((test) => ({ owner: undefined, test })));
+  const children = new Map<Node, Node[]>(graph.nodes.map((node) => [node, []]));
+  for (const node of graph.nodes) for (const parent of node.parents) children.get(parent)?.push(node);
+
+  const matchTerm = (term: string, mustMatch: boolean): Set<Node | Test> => {
+    const [, at, above, up, method, value = '', down, below] = TERM.exec(term) ?? [];
+    const matches = matcher(method, value);
+    const named = graph.models.get(value);
+    const matched = named && !method ? [named] : graph.nodes.filter((node) => matches(nodeFacets(node), node));
+    const descendants = reach(matched, (node) => children.get(node) ?? [], at || down ? Number(below || Infinity) : 0);
+    const ancestors = withAncestors(at ? descendants : matched, at || up ? Number(above || Infinity) : 0);
+    const nodes = new Set([...descendants, ...ancestors]);
+    const found = new Set<Node | Test>(nodes);
+    for (const { owner, test } of tests) {
+      const about = test.kind === 'singular' ? test.inputs : owner ? [owner] : [];
+      if (about.some((node) => nodes.has(node)) || (!named && matches(testFacets(test)))) found.add(test);
+    }
+    if (found.size > 0 || (!mustMatch && method)) return found;
+    const facets = [...graph.nodes.map(nodeFacets), ...tests.map(({ test }) => testFacets(test))];
+    const known = new Set(facets.flatMap((facet) => facet[(method ?? 'name') as keyof Facets] ?? []));
+    throw new UsageError('nothing_selected', `"${term}" matches no model or test.`, { hint: didYouMean(value, known) });
+  };
+  const matchAll = (selectors: readonly string[], mustMatch: boolean): (Node | Test)[] =>
+    selectors
+      .flatMap((selector) => selector.split(/\s+/).filter(Boolean))
+      .flatMap((union) => {
+        const [first = [], ...others] = union.split(',').map((term) => matchTerm(term, mustMatch));
+        const common = [...first].filter((item) => others.every((other) => other.has(item)));
+        if (common.length > 0 || !mustMatch) return common;
+        const hint = 'A comma selects what both sides match. Put a space between them to select either.';
+        throw new UsageError('nothing_selected', `"${union}" matches no model or test.`, { hint });
+      });
+
+  const everything = [...graph.nodes, ...tests.map(({ test }) => test)];
+  const selection = new Set(select.length > 0 ? matchAll(select, true) : everything);
+  for (const item of matchAll(exclude, false)) selection.delete(item);
+  return selection;
+}
+
+function matcher(method: string | undefined, value: string): (facets: Partial<Facets>, node?: Node) => boolean {
+  const isPath = method === 'path' || (!method && /[/\\]|\.(sql|csv|ya?ml)$/.test(value));
+  const plain = isPath ? value.replaceAll('\\', '/').replace(/^\.\/|\/$/g, '') : value;
+  const glob = plain
+    .replace(/[^\w*?]/g, '\\$&')
+    .replace(/\*+/g, '.*')
+    .replaceAll('?', '.');
+  if (method?.startsWith('config.')) {
+    const key = method.slice('config.'.length);
+    return (_, node) => {
+      const config = node?.kind === 'model' ? ({ ...node.config, materialized: node.materialized } as JsonObject) : {};
+      return [config[key]].flat().some((setting) => JSON.stringify(setting) === value || setting === value);
+    };
+  }
+  if (method && !METHODS.includes(method)) {
+    throw new UsageError('bad_arguments', `There is no selector method "${method}".`, {
+      hint: didYouMean(method, METHODS),
+    });
+  }
+  // A folder stands for what is in it, and a source for its streams.
+  const pattern = new RegExp(
+    isPath ? `(^|/)${glob}(/|$)` : method === 'source' || !method ? `^${glob}(\\.|$)` : `^${glob}$`,
+  );
+  const facet = (isPath ? 'path' : (method ?? 'name')) as keyof Facets;
+  return (facets) => facets[facet]?.some((text) => pattern.test(text)) ?? false;
+}
+
+function nodeFacets(node: Node): Partial<Facets> {
+  const common = { tag: node.tags, source: node.aliases };
+  if (node.kind === 'stream') return { ...common, resource_type: ['source'] };
+  const { path, place, section } = node.definition;
+  return { ...common, name: [node.name, path.join('.')], path: [place.file], resource_type: [section.slice(0, -1)] };
+}
+
+function testFacets(test: Test): Partial<Facets> {
+  return {
+    name: [test.name],
+    path: [test.place.file],
+    tag: test.tags,
+    resource_type: [test.kind === 'unit' ? 'unit_test' : 'test'],
+    test_type: [test.kind, ...(isDataTest(test) ? ['data'] : [])],
+  };
+}

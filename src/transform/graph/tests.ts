@@ -1,0 +1,137 @@
+import { asMapping, omit, pick } from '../../project/mapping.ts';
+import type { ProjectFile } from '../../project/project.ts';
+import { MflowError, type Place } from '../../sdk/errors.ts';
+import type { JsonObject } from '../../sdk/json.ts';
+import { didYouMean } from '../../sdk/suggest.ts';
+import { quoteName } from '../../staging/sql.ts';
+import { RelationObject } from '../context/objects.ts';
+import { sqlAt, type SqlTemplate, sqlTemplate } from '../context/scope.ts';
+import { callMacro, type Macro, type MacroLibrary } from '../jinja/index.ts';
+import { quoteRelation } from '../sql/relation.ts';
+import { mergeConfig, TEST_KEYS, type TestConfig, testConfig } from './config.ts';
+import { nameOf } from './discover.ts';
+import type { DataTest, Node } from './nodes.ts';
+import { Inputs, type Parser, readSettings, type Settings } from './parse.ts';
+import type { ColumnProperties, ModelProperties } from './properties.ts';
+import { gather, inside, itemsOf, type Written } from './written.ts';
+
+/** dbt evaluates these in a test's arguments although they lack the braces. */
+const BARE_CALL = /^\s*(ref|source|var|env_var)\s*\(.+\)\s*$/s;
+const OWN_KEYS = ['name', 'description', 'config', 'arguments', 'test_name'];
+
+type Tested = Pick<ModelProperties, 'tests' | 'data_tests' | 'columns'>;
+
+/** The tests that YAML lists for a model or a source's table, and for its columns. */
+export function genericTests(node: Node, properties: Written<Tested>, parser: Parser): DataTest[] {
+  const entriesOf = (holder: Written<Tested>): Written<string | JsonObject>[] => [
+    ...itemsOf(holder, 'tests'),
+    ...itemsOf(holder, 'data_tests'),
+  ];
+  return [
+    ...itemsOf(properties, 'columns').flatMap((column) =>
+      entriesOf(column).map((entry) => genericTest(node, entry, column.value, parser)),
+    ),
+    ...entriesOf(properties).map((entry) => genericTest(node, entry, undefined, parser)),
+  ];
+}
+
+function genericTest(
+  node: Node,
+  entry: Written<string | JsonObject>,
+  column: ColumnProperties | undefined,
+  parser: Parser,
+): DataTest {
+  const { templates } = parser;
+  const place = entry.placeOf();
+  const listed = typeof entry.value === 'string' ? { [entry.value]: null } : entry.value;
+  const [key = '', ...strayKeys] = Object.keys(listed);
+  const isFlat = typeof listed.test_name === 'string';
+  const type = typeof listed.test_name === 'string' ? listed.test_name : key;
+  const body = isFlat ? inside(entry, [], listed) : inside(entry, [key], asMapping(listed[key]));
+  const args = { ...omit(body.value, [...OWN_KEYS, ...TEST_KEYS]), ...asMapping(body.value.arguments) };
+  const columnName = column?.name ?? (typeof args.column_name === 'string' ? args.column_name : undefined);
+  const usualName = [type, node.name, columnName].filter(Boolean).join('_').replace(/\W+/g, '_');
+
+  const settings = [
+    inside(body, [], { tags: column?.tags ?? column?.config?.tags ?? null }),
+    inside(body, [], pick(body.value, TEST_KEYS)),
+    inside(body, ['config'], asMapping(body.value.config)),
+  ];
+  const compile = (config: TestConfig): SqlTemplate => {
+    if (strayKeys.length > 0 && !isFlat) {
+      const message = `${strayKeys.join(' and ')} must be indented below the test ${type}.`;
+      throw new MflowError('bad_value', message, {
+        place,
+        hint: 'Indent by two more spaces than the name of the test.',
+      });
+    }
+    const macro = testMacro(type, templates.macros, place);
+    const filtered =
+      config.where && `(select * from ${quoteRelation(node.relation)} where ${config.where}\n) dbt_subquery`;
+    const given = {
+      model: new RelationObject(node.relation, filtered || undefined),
+      ...(column && {
+        column_name: column.quote || /^\w+( \w+)+$/.test(column.name) ? quoteName(column.name) : column.name,
+      }),
+    };
+    return (context, macros) => {
+      const values = Object.entries(args).map(([name, value]): [string, unknown] => {
+        const source = typeof value === 'string' && BARE_CALL.test(value) ? `{{ ${value} }}` : value;
+        return [name, templates.evaluate(source, () => place)];
+      });
+      return sqlAt(
+        String(callMacro(macro, { ...given, ...Object.fromEntries(values) }, place, context, macros)),
+        place,
+      );
+    };
+  };
+  const name = typeof body.value.name === 'string' ? body.value.name : usualName;
+  return { kind: 'generic', name, place, column: columnName, ...parseTest(compile, settings, parser, node) };
+}
+
+/** A SQL file in tests/. */
+export function singularTest(file: ProjectFile, settings: readonly Settings[], parser: Parser): DataTest {
+  const place = { file: file.path };
+  return {
+    kind: 'singular',
+    name: nameOf(file),
+    place,
+    ...parseTest(() => sqlTemplate(file.text, place), settings, parser),
+  };
+}
+
+function parseTest(
+  compile: (config: TestConfig) => SqlTemplate,
+  settings: readonly Settings[],
+  parser: Parser,
+  owner?: Node,
+): Pick<DataTest, 'template' | 'config' | 'inputs' | 'tags' | 'error'> {
+  const errors: MflowError[] = [];
+  const inputs = new Inputs(parser);
+  let config: TestConfig = {};
+  let template: SqlTemplate = () => sqlAt('', { file: '' });
+  gather(errors, () => {
+    const layers = settings.filter(({ value }) => Object.values(value).some((item) => item !== null));
+    const stated = layers.map((layer) => readSettings(testConfig, layer, parser.templates)).reduce(mergeConfig, {});
+    config = stated;
+    template = compile(stated);
+    // config() in a generic test's macro gives defaults; in a test's own file it has the last word.
+    const configure = (call: Settings): void => {
+      const called = readSettings(testConfig, call);
+      config = owner ? mergeConfig(called, config) : mergeConfig(config, called);
+    };
+    inputs.add(template, { configure });
+  });
+  const read = new Set([...(owner ? [owner] : []), ...inputs.resolve(errors).keys()]);
+  return { template, config, inputs: [...read], tags: config.tags ?? [], error: errors[0] };
+}
+
+function testMacro(type: string, macros: MacroLibrary, place: Place): Macro {
+  const [name, namespace] = type.split('.').reverse();
+  const macro = macros.find(`test_${name}`, namespace);
+  if (macro) return macro;
+  const testsIn = (home?: string): string[] =>
+    macros.names(home).flatMap((it) => (it.startsWith('test_') ? `${home ? `${home}.` : ''}${it.slice(5)}` : []));
+  const hint = didYouMean(type, [...testsIn(), ...testsIn('dbt_utils')]) ?? 'Define it in macros/ with {% test %}.';
+  throw new MflowError('unknown_test', `There is no test named "${type}".`, { place, hint });
+}

@@ -1,0 +1,8 @@
+// The model runner. Load the graph once, and pass it to whatever works on it. See docs/models.md.
+export { type Check, type CheckedModel, checkModels, type CheckOptions } from './check.ts';
+export { modelChecksums } from './checksums.ts';
+export { compileModel, type ModelPreview, previewDraft } from './compile.ts';
+export { loadGraph, modelNamed, upstreamOf } from './graph/load.ts';
+export type { Graph, Model, Node } from './graph/nodes.ts';
+export type { Selectors } from './graph/select.ts';
+export { testModels, transform, type TransformOptions } from './stage.ts';

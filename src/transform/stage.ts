@@ -1,0 +1,44 @@
+import { throwAll } from '../sdk/errors.ts';
+import type { StageContext } from '../staging/stage.ts';
+import { prepareRelations, prepareStreams } from './build/prepare.ts';
+import { Schedule } from './build/schedule.ts';
+import { withSite } from './build/site.ts';
+import { type Graph, isModel } from './graph/nodes.ts';
+import { select, type Selectors } from './graph/select.ts';
+
+export interface TransformOptions extends Selectors {
+  /** Builds incremental models anew, and everything else whether or not it has changed. Snapshots keep their history. */
+  readonly fullRefresh?: boolean | undefined;
+}
+
+/** Loads seeds, builds models and snapshots in order and tests each, and leaves the manifest for `deliver`. */
+export async function transform(context: StageContext, graph: Graph, options: TransformOptions = {}): Promise<void> {
+  begin(context, graph);
+  const selection = select(graph, options);
+  const fullRefresh = options.fullRefresh ?? false;
+  const due = graph.nodes.filter(isModel).filter((model) => model.enabled && selection.has(model));
+  await withSite(context, graph, async (site) => {
+    site.ledger.expect(due);
+    await prepareStreams(site);
+    await prepareRelations(site, due, fullRefresh);
+    await new Schedule(site, { selection, build: { fullRefresh } }).run();
+  });
+}
+
+/** Runs tests on what has been built. What they find goes into the manifest, as it does in `transform`. */
+export async function testModels(context: StageContext, graph: Graph, selectors: Selectors = {}): Promise<void> {
+  begin(context, graph);
+  const selection = select(graph, selectors);
+  await withSite(context, graph, async (site) => {
+    await prepareStreams(site);
+    await new Schedule(site, { selection }).run();
+  });
+}
+
+function begin({ emit }: StageContext, graph: Graph): void {
+  throwAll(graph.errors);
+  for (const { place, message, hint } of graph.warnings) {
+    const subject = [place?.file, place?.line].filter(Boolean).join(':');
+    emit({ kind: 'log', stage: 'transform', subject, message: ['warning:', message, hint].filter(Boolean).join(' ') });
+  }
+}

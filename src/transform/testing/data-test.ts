@@ -1,0 +1,48 @@
+import type { Connection } from '../../staging/database.ts';
+import { displayRows } from '../../staging/display-rows.ts';
+import type { TestResult } from '../../staging/results.ts';
+import { linkTo, type Oracle, render } from '../context/render.ts';
+import type { DataTest, Graph } from '../graph/nodes.ts';
+import type { Lineage } from '../lineage/index.ts';
+import { isolateExpression, isolateQuery, type Statement } from '../sql/isolation.ts';
+import { describeQuery, runAround, runQuery } from '../sql/run.ts';
+import { quoteName } from '../../staging/sql.ts';
+
+export const SAMPLE_ROWS = 5;
+const SAMPLE_COLUMNS = 6;
+
+export async function testQuery(graph: Graph, test: DataTest, oracle: Oracle): Promise<Statement> {
+  if (test.error) throw test.error;
+  const sql = await render(graph, test.template, { link: linkTo(graph, test.inputs) }, oracle);
+  return isolateQuery(sql, `The test ${test.name}`);
+}
+
+/** Counts the rows that break the rule. Only a count is fetched unless there are some, so width costs nothing. */
+export async function runDataTest(
+  connection: Connection,
+  test: DataTest,
+  query: Statement,
+  lineage: () => Promise<Lineage>,
+): Promise<TestResult> {
+  const { name, place, config } = test;
+  const { severity = 'error', warn_if: warnIf = '!= 0', error_if: errorIf = '!= 0', limit } = config;
+  const count = isolateExpression(config.fail_calc ?? 'count(*)', place, `The fail_calc of ${name}`);
+  const counted = await runAround(
+    connection,
+    `select n::double, n ${warnIf}, n ${errorIf} from (select coalesce(${count}\n, 0) as n from (select * from (`,
+    query,
+    `) ${limit ? `limit ${limit}` : ''}))`,
+  );
+  const [failures = 0, warns, fails] = (counted.getRowsJson()[0] ?? []) as [number?, boolean?, boolean?];
+  const status = fails && severity === 'error' ? 'failed' : warns ? 'warned' : 'passed';
+  if (status === 'passed') return { name, status, failures };
+
+  const all = (await describeQuery(connection, query)).map((column) => column.name);
+  const tested = all.filter((column) => column.toLowerCase() === test.column?.toLowerCase());
+  const shown = [...new Set([...tested, ...all])].slice(0, SAMPLE_COLUMNS);
+  const narrow = { ...query, text: `select ${shown.map((it) => quoteName(it)).join(', ')} from (${query.text}\n)` };
+  const rows = await displayRows(await runQuery(connection, '', narrow, `limit ${SAMPLE_ROWS}`));
+  const sample = await (await lineage()).maskRows(narrow.text, rows, shown);
+  const message = `The test ${name} found ${failures.toLocaleString('en-US')} offending row${failures === 1 ? '' : 's'}.`;
+  return { name, status, failures, sample, problem: { code: 'test_failed', message, place } };
+}

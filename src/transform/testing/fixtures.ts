@@ -1,0 +1,95 @@
+import type { Project } from '../../project/project.ts';
+import { MflowError } from '../../sdk/errors.ts';
+import type { Json } from '../../sdk/json.ts';
+import { didYouMean } from '../../sdk/suggest.ts';
+import type { Connection, ResultColumn } from '../../staging/database.ts';
+import { quoteName, quoteText } from '../../staging/sql.ts';
+import { readProjectCsv } from '../build/csv.ts';
+import { sqlAt } from '../context/scope.ts';
+import { nameOf } from '../graph/discover.ts';
+import type { Fixture } from '../graph/properties.ts';
+import { itemsOf, type Written } from '../graph/written.ts';
+import { isolateQuery, type UserSql } from '../sql/isolation.ts';
+import { describeQuery, runQuery } from '../sql/run.ts';
+
+export interface Bench {
+  readonly connection: Connection;
+  readonly project: Project;
+  readonly scratchDir: string;
+}
+
+/** Adds a fixture's rows to a table, and resolves to the columns that it names. `subject` names the table in errors. */
+export async function insertFixture(
+  bench: Bench,
+  table: string,
+  subject: string,
+  fixture: Written<Fixture>,
+): Promise<string[]> {
+  const { connection } = bench;
+  const columns = await connection.describe(table);
+  const byName = new Map(columns.map((column) => [column.name.toLowerCase(), column]));
+  const columnFor = (name: string, at: Written<unknown>): ResultColumn => {
+    const column = byName.get(name.toLowerCase());
+    if (column) return column;
+    const hint = didYouMean(name, byName.keys());
+    throw new MflowError('unknown_column', `${subject} has no column "${name}".`, { place: at.placeOf([name]), hint });
+  };
+
+  const query = await queryOf(bench, fixture, columns, columnFor);
+  if (!query) return [];
+  const named = (await describeQuery(connection, query)).map(({ name }) => columnFor(name, fixture).name);
+  await runQuery(connection, `insert into ${table} by name`, query);
+  return named;
+}
+
+/** The text of a fixture that is kept in tests/fixtures/. */
+export function fixtureFile(project: Project, fixture: Written<Fixture>): { path: string; text: string } | undefined {
+  const { fixture: name } = fixture.value;
+  if (name === undefined) return undefined;
+  const files = project.files().filter(({ path }) => path.startsWith('tests/fixtures/'));
+  const file = files.find((candidate) => nameOf(candidate) === name);
+  if (file) return file;
+  const details = { place: fixture.placeOf(['fixture']), hint: didYouMean(name, files.map(nameOf)) };
+  throw new MflowError('unknown_fixture', `There is no ${name}.csv or ${name}.sql in tests/fixtures/.`, details);
+}
+
+async function queryOf(
+  { connection, project, scratchDir }: Bench,
+  fixture: Written<Fixture>,
+  columns: readonly ResultColumn[],
+  columnFor: (name: string, at: Written<unknown>) => ResultColumn,
+): Promise<UserSql | undefined> {
+  const file = fixtureFile(project, fixture);
+  const rows = file?.text ?? fixture.value.rows ?? [];
+  const place = file ? { file: file.path } : fixture.placeOf(['rows']);
+  if (typeof rows === 'string') {
+    if (fixture.value.format === 'sql' || file?.path.endsWith('.sql'))
+      return isolateQuery(sqlAt(rows, place), 'This fixture');
+    const types = Object.fromEntries(columns.map(({ name, type }) => [name, type]));
+    try {
+      return sqlAt((await readProjectCsv(connection, scratchDir, rows, { shownAs: place.file, types })).query, place);
+    } catch (error) {
+      throw error instanceof MflowError && !file
+        ? new MflowError(error.code, error.message, { ...error, place })
+        : error;
+    }
+  }
+  const items = itemsOf({ ...fixture, value: { rows } }, 'rows').map(
+    (row) => new Map(Object.entries(row.value).map(([name, value]) => [columnFor(name, row), value])),
+  );
+  if (items.length === 0) return undefined;
+  const used = new Set(items.flatMap((row) => [...row.keys()]));
+  const named = used.size > 0 ? [...used] : columns.slice(0, 1);
+  const values = items.map((row) => `(${named.map((column) => literal(row.get(column), column.type)).join(', ')})`);
+  return sqlAt(
+    `from (values ${values.join(', ')}) as _(${named.map(({ name }) => quoteName(name)).join(', ')})`,
+    place,
+  );
+}
+
+function literal(value: Json | undefined, type: string): string {
+  if (value === undefined || value === null) return `null::${type}`;
+  return typeof value === 'object'
+    ? `${quoteText(JSON.stringify(value))}::json::${type}`
+    : `${quoteText(String(value))}::${type}`;
+}

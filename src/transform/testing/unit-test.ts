@@ -1,0 +1,121 @@
+import { MflowError } from '../../sdk/errors.ts';
+import { displayRows } from '../../staging/display-rows.ts';
+import type { TestResult } from '../../staging/results.ts';
+import { quoteName } from '../../staging/sql.ts';
+import { modelQuery, modelScope } from '../build/materialize.ts';
+import { RelationObject } from '../context/objects.ts';
+import { linkTo, oracleOf } from '../context/render.ts';
+import type { Scope } from '../context/scope.ts';
+import type { Graph, Model, UnitTest } from '../graph/nodes.ts';
+import { inside, itemsOf, type Written } from '../graph/written.ts';
+import type { Statement } from '../sql/isolation.ts';
+import { quoteRelation, type Relation, relationKey } from '../sql/relation.ts';
+import { runQuery } from '../sql/run.ts';
+import { type Bench, insertFixture } from './fixtures.ts';
+
+const ACTUAL = 'temp.main._mflow_actual';
+const EXPECTED = 'temp.main._mflow_expected';
+const DIFFERENCES_SHOWN = 10;
+
+/**
+ * Runs a model over the given rows, in temporary tables that take only their types from its inputs. An input that is
+ * not given is empty. No real row is read, so the differences need no mask.
+ */
+export async function runUnitTest(bench: Bench, graph: Graph, model: Model, test: UnitTest): Promise<TestResult> {
+  const { connection } = bench;
+  const { name, place, written } = test;
+  await connection.run('begin');
+  try {
+    const query = await overGivenRows(bench, graph, model, test);
+    await runQuery(connection, `create temp table ${ACTUAL} as`, query);
+    await connection.run(`create temp table ${EXPECTED} as from ${ACTUAL} limit 0`);
+    const named = await insertFixture(bench, EXPECTED, model.name, inside(written, ['expect'], written.value.expect));
+    const list = named.map((column) => quoteName(column)).join(', ') || '*';
+    const only = (label: string, a: string, b: string): string =>
+      `select '${label}' as "row", * from (select ${list} from ${a} except all select ${list} from ${b})`;
+    const differences = `(${only('missing', EXPECTED, ACTUAL)} union all ${only('unexpected', ACTUAL, EXPECTED)})`;
+    const failures = await connection.count(`select count(*) from ${differences}`);
+    if (failures === 0) return { name, status: 'passed', failures };
+    const sample = await displayRows(
+      await connection.raw.runAndReadAll(`from ${differences} order by all limit ${DIFFERENCES_SHOWN}`),
+    );
+    const message = `The unit test ${name} expects other rows than ${model.name} gives.`;
+    return { name, status: 'failed', failures, sample, problem: { code: 'test_failed', message, place } };
+  } finally {
+    await connection.run('rollback');
+  }
+}
+
+async function overGivenRows(
+  bench: Bench,
+  graph: Graph,
+  model: Model,
+  { written, place }: UnitTest,
+): Promise<Statement> {
+  const { connection } = bench;
+  const { is_incremental: isIncremental, ...macros } = written.value.overrides?.macros ?? {};
+  const overrides = { ...written.value.overrides, macros };
+  const standIns = new Map<string, Relation>();
+  const standIn = (relation: Relation): Relation => {
+    const namesakes = [model, ...model.parents].filter(
+      (node) => node.relation.name.toLowerCase() === relation.name.toLowerCase(),
+    );
+    const made = {
+      schema: 'temp',
+      name: namesakes.length > 1 ? `${relation.schema}__${relation.name}` : relation.name,
+    };
+    standIns.set(relationKey(relation), made);
+    return made;
+  };
+  for (const { relation } of model.parents) {
+    await connection.run(
+      `create temp table ${quoteRelation(standIn(relation))} as from ${quoteRelation(relation)} limit 0`,
+    );
+  }
+  const link = linkTo(graph, model.parents);
+  const scope = (more: Partial<Scope>): Scope =>
+    modelScope(graph, model, { overrides, link: (it) => standIns.get(relationKey(link(it))) ?? link(it), ...more });
+  const rendered = async (more: Partial<Scope> = {}): Promise<Statement> => {
+    const query = await modelQuery(graph, model, scope(more), oracleOf(connection));
+    if (!query) throw new MflowError('bad_unit_test', `${model.name} is a seed, which has no SQL to test.`, { place });
+    return query;
+  };
+
+  const given = itemsOf(written, 'given').map((fixture) => ({ fixture, relation: inputOf(graph, model, fixture) }));
+  const fill = async (isSelf: boolean): Promise<void> => {
+    for (const { fixture, relation } of given) {
+      const table = standIns.get(relationKey(relation));
+      if (table && (relation === model.relation) === isSelf)
+        await insertFixture(bench, quoteRelation(table), relation.name, fixture);
+    }
+  };
+  await fill(false);
+  let query = await rendered();
+  if (isIncremental) {
+    const self = standIn(model.relation);
+    await runQuery(connection, `create temp table ${quoteRelation(self)} as`, query, 'limit 0');
+    await fill(true);
+    query = await rendered({ isIncremental: true, self });
+  }
+  const real = query.reads.relations.find(({ schema }) => schema !== 'temp' && schema !== 'information_schema');
+  if (!real) return query;
+  throw new MflowError(
+    'bad_unit_test',
+    `${model.name} reads ${real.schema}.${real.name} by its name, so a unit test cannot stand in for it.`,
+    {
+      place: query.placeAt(real.offset),
+      hint: 'Read it with ref() or source().',
+    },
+  );
+}
+
+function inputOf(graph: Graph, model: Model, fixture: Written<{ input: string }>): Relation {
+  const { input } = fixture.value;
+  const place = fixture.placeOf(['input']);
+  const scope: Scope = { model, link: (reference) => graph.resolve(reference).relation };
+  const value = graph.templates.evaluate(input.includes('{{') ? input : `{{ ${input} }}`, () => place, scope);
+  const relation = value instanceof RelationObject ? value.relation : undefined;
+  if (relation && [model, ...model.parents].some((node) => node.relation === relation)) return relation;
+  const hint = `Its inputs are: ${model.parents.map(({ name }) => name).join(', ') || 'none'}.`;
+  throw new MflowError('bad_unit_test', `${model.name} does not read ${input}.`, { place, hint });
+}
