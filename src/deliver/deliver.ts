@@ -1,4 +1,5 @@
 import type { DestinationConfig } from '../project/project.ts';
+import type { Connection } from '../staging/database.ts';
 import type { TableResult } from '../staging/results.ts';
 import { fail, type Job, type JobOptions, type Standing, Stopped, type Visit, visitDestinations } from './jobs.ts';
 import type { DeliveryContext } from './open.ts';
@@ -64,6 +65,16 @@ function subjectOf(config: DestinationConfig, { mapping }: Standing): string {
   return `${config.name}: ${mapping.table}`;
 }
 
+/** Keeps what was read for plans that are not applied, so that a run that fails every time does not read every time. */
+function rememberReadBacks(connection: Connection, outcomes: readonly Outcome[]): Promise<void> {
+  return connection.transaction(async () => {
+    for (const outcome of outcomes.filter(({ plan }) => !plan.input.trusted)) {
+      outcome.stoppedCleanly();
+      await outcome.remember();
+    }
+  });
+}
+
 /**
  * The destination commits first and the memory after it. If the process dies between the two, the destination's witness
  * is not the remembered one, so the next run reads the table back.
@@ -100,8 +111,14 @@ async function deliverJobs(
       fail(job.standing, plan.errors);
       onWork(job, { ...NO_WORK, read: plan.modelRows, calls: callsOf(job) }, false);
     }
-    if (jobs.some(({ standing }) => standing.status !== 'ok')) throw new Stopped();
-    signal.throwIfAborted();
+    try {
+      if (jobs.some(({ standing }) => standing.status !== 'ok')) throw new Stopped();
+      await destination.review?.(changesOf(outcomes));
+      signal.throwIfAborted();
+    } catch (error) {
+      if (!isAtomic) await rememberReadBacks(connection, [...outcomes.values()]);
+      throw error;
+    }
     if (!isAtomic) for (const outcome of outcomes.values()) await outcome.suspendMemory();
     applied = outcomes;
     try {

@@ -1,3 +1,4 @@
+import type { TableMapping } from '../project/project.ts';
 import type { Problem } from '../sdk/errors.ts';
 import type { Connection, ResultColumn } from '../staging/database.ts';
 import type { TableChanges } from './changes.ts';
@@ -7,6 +8,8 @@ import type { Route, TableRequest } from './route.ts';
 export interface DestinationContext {
   /** Its name in project.yml. */
   readonly name: string;
+  /** All its tables in project.yml, also those that are not delivered this time. */
+  readonly tables: readonly TableMapping[];
   /** To staging. Every piece of SQL that passes between the core and a destination is for this connection. */
   readonly connection: Connection;
   /** For passing files. */
@@ -41,6 +44,8 @@ export interface Destination<Table extends TargetTable = TargetTable> {
    * transactions commits when it resolves and undoes everything when it rejects; it may run `work` again after a clash.
    */
   exclusively<Result>(routes: readonly Route<Table>[], work: () => Promise<Result>): Promise<Result>;
+  /** Refuses, through their receipts, the rows that only all the plans together show to be bad. Dry runs call it too. */
+  review?(changes: readonly TableChanges<Table>[]): Promise<void>;
   /** Writes the changes, given parents first. Tables with nothing to change are among them. */
   apply(changes: readonly TableChanges<Table>[]): Promise<void>;
   /** What applying would cost, where calls are rationed. */
@@ -70,8 +75,14 @@ export interface TargetTable {
    * Creates the temporary table `into` with what the destination holds: a column per route column under its `alias`,
    * and `ref`, the destination's own name for the row or NULL. Key columns have their encoding's `type`; the others
    * any type that the encoding's `differs` takes. Rows outside `filters` may be left out, and are ignored if not.
+   * So may rows other than `refs`, where those are given.
    */
-  readBack(route: Route, into: string, filters: readonly Filter[]): Promise<void>;
+  readBack(route: Route, into: string, filters: readonly Filter[], refs?: readonly string[]): Promise<void>;
+  /**
+   * A condition on an encoded row `e` under which it is written although it has not changed; nothing if no row is.
+   * It is asked after `witness`, and again with the table's own plan once there is one.
+   */
+  resend?(route: Route, own?: Omit<TableChanges, 'receipt'>): string | undefined;
 }
 
 export interface TargetColumn {

@@ -1,5 +1,4 @@
 import type { DestinationConfig, DestinationSettings } from '../project/project.ts';
-import { MflowError } from '../sdk/errors.ts';
 import type { StageContext } from '../staging/stage.ts';
 import type { Destination, DestinationContext } from './destination.ts';
 
@@ -15,8 +14,8 @@ async function openDestination(settings: DestinationSettings, context: Destinati
       return (await import('./duckdb/index.ts')).openDuckDb(settings.path, context);
     case 'parquet':
       return (await import('./parquet/index.ts')).openParquet(settings.path, context);
-    default:
-      throw new MflowError('destination_unknown', `${context.name} has the unknown type ${settings.type}.`);
+    case 'airtable':
+      return (await import('./airtable/index.ts')).openAirtable(settings, context);
   }
 }
 
@@ -32,6 +31,7 @@ export async function withDestination<Result>(
   const destination = await openDestination(config.settings(), {
     ...use,
     name,
+    tables: config.tables,
     spoolDir: staging.spoolDir,
     signal,
     log,

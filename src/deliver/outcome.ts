@@ -32,6 +32,11 @@ export class Outcome implements Receipt {
     return this.#state === 'finished';
   }
 
+  /** The rows that the destination has refused. */
+  get refusedRows(): readonly SkippedRow[] {
+    return [...this.#refused.values()];
+  }
+
   sent(rows: number): void {
     this.#onProgress(rows);
   }
@@ -86,6 +91,13 @@ export class Outcome implements Receipt {
          from (${done}) where action <> 'delete' or ${route.mark !== undefined}`,
       );
     }
+    if (this.#refused.size > 0) {
+      // A row that was sent again unchanged would otherwise pass for delivered.
+      await connection.run(
+        `update ${slot.rows} r set hash = null from ${scratch.changes} c
+         where ${sameKey(route, 'r', 'c')} and c.n not in (select n ${this.#accepted()})`,
+      );
+    }
     const isExact = this.#state !== 'open' || totalOf(counts) === 0;
     const isWhole = this.isFinished && badRows + this.#refused.size === 0 && !model.partial;
     const mirrors = route.mapping.mode === 'mirror' && !model.partial;
@@ -114,8 +126,13 @@ export class Outcome implements Receipt {
     const skippedRows = [...plan.listedBadRows, ...this.#refused.values()].slice(0, MOST_ROWS_LISTED);
     const warnings: Problem[] = [...plan.warnings];
     if (skipped > 0) warnings.push(skippedRowsWarning(plan.route, skippedRows, skipped));
-    const unchanged = plan.modelRows - plan.badRows - refusedUpserts - counts.inserted - counts.updated;
+    const unchanged = Math.max(0, plan.modelRows - plan.badRows - refusedUpserts - counts.inserted - counts.updated);
     return { ...counts, read: plan.modelRows, unchanged, skipped, skippedRows, warnings };
+  }
+
+  /** The plan's counts without the rows that were refused. */
+  countsToMake(): Promise<ChangeCounts> {
+    return this.#refused.size > 0 ? this.#count(this.#accepted()) : Promise.resolve(this.plan.counts);
   }
 
   async #count(done: string): Promise<ChangeCounts> {
@@ -125,14 +142,17 @@ export class Outcome implements Receipt {
     return { inserted: await count('insert'), updated: await count('update'), deleted: await count('delete') };
   }
 
+  #accepted(): string {
+    const refused = this.#refused.size > 0 ? ` where n not in (${[...this.#refused.keys()].join(', ')})` : '';
+    return `from ${this.plan.input.scratch.changes}${refused}`;
+  }
+
   /** A query for the changes that were made, with the refs that the destination gave. */
   #done(): string {
-    const { changes } = this.plan.input.scratch;
-    const refused = this.#refused.size > 0 ? ` where c.n not in (${[...this.#refused.keys()].join(', ')})` : '';
-    if (this.isFinished && this.#written.size === 0) return `from ${changes} c${refused}`;
+    if (this.isFinished && this.#written.size === 0) return this.#accepted();
     const written = JSON.stringify([...this.#written].map(([n, ref]) => ({ n, ref })));
-    return `select c.* replace (coalesce(w.ref, c.ref) as ref) from ${changes} c ${this.isFinished ? 'left ' : ''}join
+    return `select c.* replace (coalesce(w.ref, c.ref) as ref) from (${this.#accepted()}) c ${this.isFinished ? 'left ' : ''}join
       (select unnest(from_json(${quoteText(written)}, '[{"n":"BIGINT","ref":"VARCHAR"}]'), recursive := true)) w
-      on w.n = c.n${refused}`;
+      on w.n = c.n`;
   }
 }

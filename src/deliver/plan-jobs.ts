@@ -24,7 +24,9 @@ export async function planJobs(
     const witness = await route.table.witness(route, changesOf(outcomes));
     const slot = memorySlot(config.name, route, engine?.version ?? '');
     const found = remembered.get(slot.name);
-    const known = found?.place === slot.place ? found : undefined;
+    // Where reading back is rationed, a key that is held twice is left to the destination to refuse.
+    const heldRepeats = found?.heldRepeats === true && destination.trustMs === undefined;
+    const known = found?.place === slot.place ? { ...found, heldRepeats } : undefined;
     const age = Date.now() - (known?.readAt ?? 0);
     const isFresh = destination.trustMs === undefined || (age >= 0 && age < destination.trustMs);
     const trusted =

@@ -6,7 +6,7 @@ import type { Estimate } from './destination.ts';
 import { type JobOptions, type Standing, visitDestinations } from './jobs.ts';
 import type { DeliveryContext } from './open.ts';
 import { changesOf, planJobs, type PlanOptions } from './plan-jobs.ts';
-import { skippedRowsWarning } from './plan/findings.ts';
+import { MOST_ROWS_LISTED, skippedRowsWarning } from './plan/findings.ts';
 import { type ChangeSample, sampleChanges } from './plan/samples.ts';
 
 export interface TablePreview extends ChangeCounts {
@@ -52,9 +52,15 @@ export async function previewDelivery(
         visit.jobs.map(({ route }) => route),
         async () => {
           const outcomes = await planJobs(visit, options);
+          if ([...outcomes.values()].every(({ plan }) => plan.errors.length === 0)) {
+            await visit.destination.review?.(changesOf(outcomes));
+          }
           estimates.set(visit.config, visit.destination.estimate?.(changesOf(outcomes)));
-          for (const [{ standing, route }, { plan }] of outcomes) {
-            const { counts, badRows: skipped, listedBadRows: skippedRows } = plan;
+          for (const [{ standing, route }, outcome] of outcomes) {
+            const { plan, refusedRows } = outcome;
+            const counts = await outcome.countsToMake();
+            const skipped = plan.badRows + refusedRows.length;
+            const skippedRows = [...plan.listedBadRows, ...refusedRows].slice(0, MOST_ROWS_LISTED);
             const unchanged = plan.modelRows - skipped - counts.inserted - counts.updated;
             found.set(standing, { ...counts, unchanged, skipped, skippedRows, samples: await sampleChanges(plan) });
             standing.warnings.push(...plan.warnings);

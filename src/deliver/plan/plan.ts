@@ -47,7 +47,7 @@ export function totalOf({ inserted, updated, deleted }: ChangeCounts): number {
 
 export async function planTable(input: PlanInput): Promise<Plan> {
   const { connection, route, model, scratch, known, trusted } = input;
-  if (trusted && known?.revision !== undefined && known.revision === model.revision) {
+  if (trusted && known?.revision !== undefined && known.revision === model.revision && !route.table.resend?.(route)) {
     return idlePlan(input, known.modelRows);
   }
   const plan = route.key.length > 0 ? planByKey : planWhole;
@@ -66,6 +66,7 @@ async function planByKey(input: PlanInput): Promise<Plan> {
   if (!trusted) await noteSeen(input);
   const base = trusted ? slot.rows : scratch.seen;
   await connection.run(`create or replace temp table ${scratch.changes} as ${changesQuery(input, base)}`);
+  await addResent(input, base);
   const { adjusted, strangers, live, spared, ...counts } = await tally(input, base);
 
   const listedBadRows =
@@ -148,6 +149,25 @@ function changesQuery({ route, model, scratch }: PlanInput, base: string): strin
            when ${mode !== 'append'} and c.hash is distinct from b.hash then 'update' end as action
     from ${scratch.model} c ${mode === 'mirror' ? 'full' : 'left'} join ${base} b on ${sameKey(route, 'c', 'b')}
   ) where action is not null`;
+}
+
+/** Adds the unchanged rows that the destination wants again, as updates. */
+async function addResent(input: PlanInput, base: string): Promise<void> {
+  const { connection, route, model, scratch } = input;
+  if (!route.table.resend || route.mapping.mode === 'append') return;
+  const own = { route, counts: await tally(input, base), ...queries(input, scratch.changes, base) };
+  const isWanted = route.table.resend(route, own);
+  if (!isWanted) return;
+  await connection.run(
+    `insert into ${scratch.changes} by name
+     select ${totalOf(own.counts)} + row_number() over () as n, ${aliases(route.key, 'c')}, c.hash, b.ref, c.adjusted,
+       b.delivered, 'update' as action
+     from ${scratch.model} c join ${base} b on ${sameKey(route, 'c', 'b')}
+     anti join ${scratch.changes} d on ${sameKey(route, 'c', 'd')}
+     semi join (from (select ${encodedColumns(route)} from ${model.relation} m) e where ${isWanted}) w
+       on ${sameKey(route, 'c', 'w')}
+     where not c.bad`,
+  );
 }
 
 type Tally = Record<keyof ChangeCounts | 'adjusted' | 'strangers' | 'live' | 'spared', number>;

@@ -29,14 +29,15 @@ export async function sampleChanges(plan: Plan): Promise<ChangeSample[]> {
   const masks = await plan.input.masks();
   const samples: ChangeSample[] = [];
   for (const action of ['insert', 'update', 'delete'] as const) {
-    const rows = await connection.all<{ key: KeyValues }>(
-      `select ${keyValues(route)} as key from ${scratch.changes} where action = '${action}'
+    const rows = await connection.all<{ key: KeyValues; ref: string | null }>(
+      `select ${keyValues(route)} as key, ref from ${scratch.changes} where action = '${action}'
        order by ${aliases(route.key)} limit ${SAMPLES_PER_ACTION}`,
     );
     let values = new Map<string, ValueChange[]>();
     if (action === 'update' && rows.length > 0) {
       const filters = route.key.map(({ alias }, index) => ({ alias, values: rows.map(({ key }) => key[index] ?? '') }));
-      await readHeld(connection, route, scratch.held, [...scopeFilters(route), ...filters]);
+      const refs = rows.flatMap(({ ref }) => ref ?? []);
+      await readHeld(connection, route, scratch.held, [...scopeFilters(route), ...filters], refs);
       values = await differingValues(connection, route, `(${plan.upserts})`, scratch.held, masks);
     }
     samples.push(

@@ -37,9 +37,10 @@ export async function readHeld(
   route: Route,
   into: string,
   filters: readonly Filter[],
+  refs?: readonly string[],
 ): Promise<void> {
   await connection.run(`drop table if exists ${into}`);
-  await route.table.readBack(route, into, filters);
+  await route.table.readBack(route, into, filters, refs);
   const hasKey = route.key.map(({ alias }) => `${alias} is not null`).join(' and ') || 'true';
   await connection.run(`delete from ${into} where not coalesce(${hasKey} and ${passes(route, filters)}, false)`);
 }
