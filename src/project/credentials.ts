@@ -4,7 +4,7 @@ import { isSet, type KeyPath, leaves } from './mapping.ts';
 import { interpolate, referencesIn } from './variables.ts';
 
 /** The ways in which a source or destination signs in. An overlay that sets one drops the base's. */
-export const CREDENTIAL_KEYS = ['token', 'connection', 'oauth', 'client_id', 'client_secret', 'refresh_token'];
+export const CREDENTIAL_KEYS = ['token', 'connection', 'auth', 'client_id', 'client_secret', 'refresh_token'];
 
 /** Keys that are secret in any source or destination, whatever its schema says. */
 const SECRET_KEYS: KeyPath = ['token', 'client_secret', 'refresh_token', 'password'];
@@ -51,7 +51,7 @@ export function findLiteralSecrets(settings: JsonObject): Finding[] {
     if (!isSet(value)) return [];
     const text = typeof value === 'string' ? value : JSON.stringify(value);
     if (hasPassword(interpolate(text, nothing, nothing))) return literalSecret(path, 'a password');
-    const isSecret = isCredentialPath(path) && path.length > 2 && SECRET_KEYS.includes(path.at(-1) ?? '');
+    const isSecret = isCredentialPath(path) && path.length === 3 && SECRET_KEYS.includes(path[2] ?? '');
     return isSecret && isLiteralSecret(text) ? literalSecret(path) : [];
   });
 }

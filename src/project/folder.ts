@@ -21,17 +21,29 @@ export function isSafeName(name: string): boolean {
   return SAFE_NAME.test(name);
 }
 
-/** The folder that was named, or else the nearest one from the working directory upwards that holds a project. */
+/** The folder that was named, or else the nearest one from the working directory upwards, if it holds a project. */
+export function nearestProjectDir(named: string | undefined): string | undefined {
+  const dir = searchUpwards(named);
+  return existsSync(join(dir, PROJECT_FILE)) ? dir : undefined;
+}
+
+/** As {@link nearestProjectDir}, but no project is an error. */
 export function findProjectDir(named: string | undefined): string {
+  const found = nearestProjectDir(named);
+  if (found !== undefined) return found;
   const start = resolve(named ?? '.');
-  for (let dir = start; ; dir = dirname(dir)) {
-    if (existsSync(join(dir, PROJECT_FILE))) return dir;
-    const lookalike = lookalikeHint(dir);
-    if (lookalike === undefined && named === undefined && dir !== dirname(dir)) continue;
-    const message = existsSync(start) ? `There is no ${PROJECT_FILE} in ${start}.` : `There is no folder ${start}.`;
-    const hint = lookalike ?? 'Name the project\'s folder with -C, or start a project with "mflow init".';
-    throw new UsageError('no_project', message, { hint });
+  const message = existsSync(start) ? `There is no ${PROJECT_FILE} in ${start}.` : `There is no folder ${start}.`;
+  const hint = lookalikeHint(searchUpwards(named)) ?? 'Name the project\'s folder with -C, or start a project with "mflow init".';
+  throw new UsageError('no_project', message, { hint });
+}
+
+/** It stops at a dbt project too: one inside an mflow project must not run the outer one. */
+function searchUpwards(named: string | undefined): string {
+  let dir = resolve(named ?? '.');
+  while (named === undefined && dir !== dirname(dir) && !existsSync(join(dir, PROJECT_FILE)) && !lookalikeHint(dir)) {
+    dir = dirname(dir);
   }
+  return dir;
 }
 
 function lookalikeHint(dir: string): string | undefined {

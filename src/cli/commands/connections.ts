@@ -1,0 +1,82 @@
+import type { Argv } from 'yargs';
+import type * as Connections from '../../pipeline/connections.ts';
+import { UsageError } from '../../sdk/errors.ts';
+import { defineCommand, defineGroup } from '../command.ts';
+
+const TYPES: readonly Connections.ConnectionType[] = ['hubspot', 'postgres', 'airtable'];
+
+const operations = (): Promise<typeof Connections> => import('../../pipeline/connections.ts');
+const named = (parser: Argv): Argv<{ name: string }> => parser.positional('name', { type: 'string', demandOption: true });
+
+const add = defineCommand({
+  usage: 'add <name>',
+  summary: 'Save a credential, from a prompt or stdin',
+  options: (parser) =>
+    named(parser)
+      .options({
+        type: { choices: TYPES, demandOption: true, describe: 'What it is for' },
+        'base-url': { type: 'string', requiresArg: true, describe: 'The only address that it is sent to' },
+        oauth: { type: 'boolean', describe: 'Ask for an OAuth client and refresh token (HubSpot)' },
+        replace: { type: 'boolean', default: false, describe: 'Overwrite a connection of that name' },
+      })
+      // The usual complaint about an extra word would repeat it, and here it may be the secret.
+      .strict(false)
+      .strictOptions(),
+  async run({ _: words, name, type, baseUrl, oauth, replace }, session) {
+    if (words.length > 2) {
+      throw new UsageError('bad_arguments', "A secret is never an argument: the shell's history would keep it.", {
+        hint: 'Give only the name. mflow asks for the secret, or reads it from stdin.',
+      });
+    }
+    const { addConnection, checkConnectionName, CONNECTION_TYPES } = await operations();
+    const keys = CONNECTION_TYPES[type].methods[oauth ? 1 : 0];
+    if (!keys) throw new UsageError('bad_arguments', `A connection for ${type} has no OAuth.`, { hint: 'Leave out --oauth.' });
+    const scope = { dir: session.args.projectDir };
+    checkConnectionName(scope, name, { replace });
+    const { readSecrets } = await import('../secret-input.ts');
+    // An interrupt should end the wait for stdin at once.
+    session.close();
+    const saved = addConnection(scope, { name, type, baseUrl, secrets: await readSecrets(keys) }, { replace });
+    session.print(saved, ({ printable }) =>
+      printable(`Saved ${name} (${saved.credential}) for ${saved.address}.\nTry it with "mflow connections test ${name}".`),
+    );
+  },
+});
+
+const list = defineCommand({
+  usage: 'list',
+  summary: 'Show the saved connections, masked',
+  async run(_, session) {
+    const connections = (await operations()).listConnections({ dir: session.args.projectDir });
+    session.print({ connections }, ({ rowsTable }) =>
+      connections.length > 0
+        ? rowsTable(connections.map(({ name, type, address, credential = 'cannot be read' }) => ({ name, type, address, credential })))
+        : 'There are no connections. Save one with "mflow connections add".',
+    );
+    const { problemText } = await import('../render/problem.ts');
+    for (const { name, error } of connections) if (error) session.note(problemText(error, 'error', name));
+    if (connections.some(({ error }) => error)) session.fail();
+  },
+});
+
+const test = defineCommand({
+  usage: 'test <name>',
+  summary: 'Sign in with a connection, and read no record',
+  options: named,
+  async run({ name }, session) {
+    const result = await (await operations()).testConnection({ dir: session.args.projectDir }, name, session.signal);
+    session.print(result, ({ printable }) => printable(`${name} works: ${result.identity} at ${result.address}.`));
+  },
+});
+
+const remove = defineCommand({
+  usage: 'remove <name>',
+  summary: 'Delete a connection',
+  options: named,
+  async run({ name }, session) {
+    (await operations()).removeConnection({ dir: session.args.projectDir }, name);
+    session.print({ removed: name }, () => `Removed ${name}.`);
+  },
+});
+
+export const connections = defineGroup('connections', 'Keep credentials encrypted, outside the project', [add, list, test, remove]);

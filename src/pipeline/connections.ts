@@ -1,0 +1,86 @@
+import { type ConnectionType, CONNECTION_TYPES, type NewConnection, toSaved } from '../project/connections/kinds.ts';
+import { ConnectionStore, type SavedConnection } from '../project/connections/store.ts';
+import { nearestProjectDir } from '../project/folder.ts';
+import type { LoadOptions } from '../project/load.ts';
+import { projectVariables } from '../project/variables.ts';
+import { type Problem, toProblem } from '../sdk/errors.ts';
+
+export { CONNECTION_TYPES, type ConnectionType };
+
+/** Connections belong to the user. A project is needed only for a MFLOW_SECRET_KEY in its `.env`. */
+export type ConnectionScope = Pick<LoadOptions, 'dir' | 'variables'>;
+
+/** What may be shown of a connection. */
+export interface ConnectionSummary {
+  readonly name: string;
+  readonly type?: string;
+  readonly address?: string;
+  /** Masked. */
+  readonly credential?: string;
+  /** Why it cannot be decrypted. Then only its name is known. */
+  readonly error?: Problem;
+}
+
+export interface ConnectionTest extends ConnectionSummary {
+  readonly status: 'ok';
+  /** The account or user that it signed in as. */
+  readonly identity: string;
+}
+
+const COVER = '•••';
+/** Of a shorter token, four characters would be too large a part. */
+const SHORTEST_WITH_TAIL = 24;
+
+/** Throws if {@link addConnection} would refuse the name, so that nobody types a secret in vain. */
+export function checkConnectionName(scope: ConnectionScope, name: string, options: { replace: boolean }): void {
+  storeOf(scope).checkName(name, options);
+}
+
+/** Saves a connection, without a request. */
+export function addConnection(scope: ConnectionScope, connection: NewConnection, options: { replace: boolean }): ConnectionSummary {
+  const saved = toSaved(connection);
+  storeOf(scope).save(saved, options);
+  return summarize(saved);
+}
+
+export function listConnections(scope: ConnectionScope): ConnectionSummary[] {
+  const store = storeOf(scope);
+  return store.names().map((name) => {
+    try {
+      return summarize(store.read(name));
+    } catch (error) {
+      return { name, error: toProblem(error) };
+    }
+  });
+}
+
+/** Signs in, and reads no record. Throws if that fails. */
+export async function testConnection(scope: ConnectionScope, name: string, signal: AbortSignal): Promise<ConnectionTest> {
+  const saved = storeOf(scope).read(name);
+  const { signIn } = await import('./sign-in.ts');
+  return { status: 'ok', ...summarize(saved), identity: await signIn(saved, signal) };
+}
+
+export function removeConnection(scope: ConnectionScope, name: string): void {
+  storeOf(scope).remove(name);
+}
+
+function storeOf({ dir, variables = process.env }: ConnectionScope): ConnectionStore {
+  const projectDir = nearestProjectDir(dir);
+  return new ConnectionStore(
+    projectDir === undefined ? (name) => variables[name] : projectVariables({ dir: projectDir, drafts: new Map() }, variables),
+  );
+}
+
+function summarize({ name, type, baseUrl, secrets: { url, token } }: SavedConnection): ConnectionSummary {
+  if (url) return { name, type, address: serverOf(url.reveal()), credential: `url ${COVER}` };
+  const value = token?.reveal() ?? '';
+  const tail = value.length >= SHORTEST_WITH_TAIL ? value.slice(-4) : '';
+  return { name, type, address: baseUrl, credential: `${token ? 'token' : 'OAuth'} ${COVER}${tail}` };
+}
+
+/** The host and database alone. A password may come before the last @, or in the query. */
+function serverOf(url: string): string {
+  const [address = ''] = url.split('?');
+  return address.slice(Math.max(address.lastIndexOf('@') + 1, address.indexOf('//') + 2));
+}
