@@ -1,12 +1,15 @@
 import {
+  type Auth,
   type Availability,
   bearerAuth,
   HttpClient,
   HttpError,
   type HttpRequest,
   MflowError,
+  oauth,
   RateLimiter,
   type Reply,
+  type Secret,
   type Verdict,
 } from '../../src/sdk/index.ts';
 import type { Options } from './options.ts';
@@ -23,6 +26,16 @@ const ACCOUNT: Subject = { name: "the account's details", scope: 'oauth' };
 /** Most properties of most records are null. Cutting them out of the text first halves the time that parsing takes. */
 const parse = (text: string): unknown => JSON.parse(text.replace(/,"\w+":null/g, ''));
 
+function authOf({ token, client_id, client_secret, refresh_token, base_url }: Options): Auth {
+  if (token) return bearerAuth(token);
+  return oauth({
+    tokenUrl: `${base_url}/oauth/${API_VERSION}/token`,
+    clientId: client_id as Secret,
+    clientSecret: client_secret as Secret,
+    refreshToken: refresh_token,
+  });
+}
+
 /** One HubSpot account: the client and the two request budgets that all its streams share. */
 export class Api {
   readonly #options: Options;
@@ -38,7 +51,7 @@ export class Api {
     this.#client = new HttpClient({
       name: 'HubSpot',
       baseUrl: options.base_url,
-      auth: bearerAuth(options.token),
+      auth: authOf(options),
       policy: options.http,
       limiter: new RateLimiter({
         ...FIRST_BUDGET,
@@ -87,7 +100,7 @@ export class Api {
       this.#utcOffset = details.utcOffsetMilliseconds;
       return String(details.portalId);
     } catch (error) {
-      if (!(error instanceof HttpError) || error.status !== 403) throw error;
+      if (!(error instanceof HttpError) || error.status !== 403 || !this.#options.token) throw error;
       const path = '/oauth/v2/private-apps/get/access-token-info';
       const body = { tokenKey: this.#options.token.reveal().trim() };
       const info = await this.request<{ hubId: number }>(ACCOUNT, { path, body }).catch(() => Promise.reject(error));

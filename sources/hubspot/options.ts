@@ -5,6 +5,8 @@ import { OBJECT_TYPES } from './object-types.ts';
 export const MAX_CONDITIONS = 4;
 export const MAX_LOOKBACK_SECONDS = 604_800;
 
+const OAUTH_KEYS = ['client_id', 'client_secret', 'refresh_token'] as const;
+
 const lookback = z.int().min(0).max(MAX_LOOKBACK_SECONDS).describe('Seconds before the cursor to check again');
 const reconcile = z
   .union([z.literal('never').transform(() => Infinity), duration()], {
@@ -52,7 +54,10 @@ const streamEntry = z.union([
 ]);
 
 const sourceShape = z.strictObject({
-  token: secret().describe('A Service Key or private-app token, from a ${VARIABLE}'),
+  token: secret().optional().describe('A Service Key or private-app token, from a ${VARIABLE}'),
+  client_id: secret().optional().describe('For OAuth, in place of a token'),
+  client_secret: secret().optional().describe('For OAuth'),
+  refresh_token: secret().optional().describe('For OAuth'),
   base_url: baseUrl().prefault('https://api.hubapi.com'),
   start: start.optional(),
   end: end.optional(),
@@ -69,6 +74,12 @@ export type Options = z.output<typeof sourceShape>;
 export const optionsSchema = sourceShape.superRefine((options, context) => {
   const refuse = (path: (string | number)[], message: string): void =>
     context.addIssue({ code: 'custom', path, message });
+  const given = OAUTH_KEYS.filter((key) => options[key]);
+  if (options.token && given[0]) refuse([given[0]], 'cannot be used beside "token"');
+  if (!options.token && given.length === 0) refuse(['token'], 'is required, or else "connection" or "sandbox"');
+  if (!options.token && given.length > 0) {
+    for (const key of OAUTH_KEYS) if (!options[key]) refuse([key], 'is required for OAuth');
+  }
   const isEmpty = ({ start = -Infinity, end = Infinity }: StreamOptions): boolean => start >= end;
   if (isEmpty(options)) return refuse(['end'], 'must be later than start');
   const seen = new Set<string>();
