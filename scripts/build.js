@@ -1,9 +1,12 @@
 // Bundles the CLI and the library into dist/. Commands are split into chunks, so each loads only what it uses.
-import { rm } from 'node:fs/promises';
+import { readFile, rm, writeFile } from 'node:fs/promises';
 import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
 
 process.chdir(fileURLToPath(new URL('..', import.meta.url)));
+
+/** Every command loads these. As one file they load in a third of the time that their hundreds of files take. */
+const bundled = { zod: './node_modules/zod/index.js', yaml: './node_modules/yaml/browser/index.js' };
 
 await rm('dist', { recursive: true, force: true });
 await build({
@@ -15,7 +18,27 @@ await build({
   platform: 'node',
   target: 'node20.19',
   packages: 'external',
+  alias: bundled,
   sourcemap: 'linked',
   sourcesContent: false,
   logLevel: 'warning',
 });
+
+const licenses = Object.keys(bundled).map(
+  async (name) => `${name}\n\n${await readFile(`node_modules/${name}/LICENSE`)}`,
+);
+await writeFile('dist/THIRD-PARTY-LICENSES.txt', (await Promise.all(licenses)).join('\n\n'));
+
+// The JSON Schema comes from the code that checks project.yml, which has to be built to be run.
+const generator = 'dist/json-schema.js';
+await build({
+  entryPoints: ['src/pipeline/json-schema.ts'],
+  outfile: generator,
+  bundle: true,
+  format: 'esm',
+  platform: 'node',
+  packages: 'external',
+});
+const { projectJsonSchema } = await import(`../${generator}`);
+await writeFile('dist/project.schema.json', JSON.stringify(await projectJsonSchema()));
+await rm(generator);

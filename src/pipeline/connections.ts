@@ -37,7 +37,11 @@ export function checkConnectionName(scope: ConnectionScope, name: string, option
 }
 
 /** Saves a connection, without a request. */
-export function addConnection(scope: ConnectionScope, connection: NewConnection, options: { replace: boolean }): ConnectionSummary {
+export function addConnection(
+  scope: ConnectionScope,
+  connection: NewConnection,
+  options: { replace: boolean },
+): ConnectionSummary {
   const saved = toSaved(connection);
   storeOf(scope).save(saved, options);
   return summarize(saved);
@@ -55,7 +59,11 @@ export function listConnections(scope: ConnectionScope): ConnectionSummary[] {
 }
 
 /** Signs in, and reads no record. Throws if that fails. */
-export async function testConnection(scope: ConnectionScope, name: string, signal: AbortSignal): Promise<ConnectionTest> {
+export async function testConnection(
+  scope: ConnectionScope,
+  name: string,
+  signal: AbortSignal,
+): Promise<ConnectionTest> {
   const saved = storeOf(scope).read(name);
   const { signIn } = await import('./sign-in.ts');
   return { status: 'ok', ...summarize(saved), identity: await signIn(saved, signal) };
@@ -68,7 +76,9 @@ export function removeConnection(scope: ConnectionScope, name: string): void {
 function storeOf({ dir, variables = process.env }: ConnectionScope): ConnectionStore {
   const projectDir = nearestProjectDir(dir);
   return new ConnectionStore(
-    projectDir === undefined ? (name) => variables[name] : projectVariables({ dir: projectDir, drafts: new Map() }, variables),
+    projectDir === undefined
+      ? (name) => variables[name]
+      : projectVariables({ dir: projectDir, drafts: new Map() }, variables),
   );
 }
 

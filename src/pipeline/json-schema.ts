@@ -24,12 +24,21 @@ export async function projectJsonSchema(): Promise<object> {
   );
   const layer = (keys: ZodType, isOverlay: boolean): Schema => {
     const schema = convert(keys, isOverlay);
-    const section = (name: string, entry: Schema): Schema => ({ type: ['object', 'null'], description: `The ${name}, by name.`, additionalProperties: entry });
+    const section = (name: string, entry: Schema): Schema => ({
+      type: ['object', 'null'],
+      description: `The ${name}, by name.`,
+      additionalProperties: entry,
+    });
     const fileSource = { ...convert(sourceKeys, isOverlay), additionalProperties: true };
     const properties = {
       ...schema.properties,
       sources: section('sources', byType(sources, isOverlay, fileSource)),
-      destinations: section('destinations', byType(destinations, isOverlay, { properties: { type: { anyOf: [{ enum: Object.keys(destinations) }, VARIABLE] } } })),
+      destinations: section(
+        'destinations',
+        byType(destinations, isOverlay, {
+          properties: { type: { anyOf: [{ enum: Object.keys(destinations) }, VARIABLE] } },
+        }),
+      ),
     };
     return { ...schema, properties };
   };
@@ -70,7 +79,7 @@ function byType(types: Record<string, ZodType[]>, isOverlay: boolean, always: Sc
 }
 
 function convert(schema: ZodType, isOverlay: boolean): Schema {
-  const converted: Schema = z.toJSONSchema(schema, { target: 'draft-7', io: 'input', unrepresentable: 'any' });
+  const converted = z.toJSONSchema(schema, { target: 'draft-7', io: 'input', unrepresentable: 'any' }) as Schema;
   return loosen({ ...converted, $schema: undefined }, isOverlay);
 }
 
@@ -89,7 +98,10 @@ function loosen(schema: Schema, isOverlay: boolean): Schema {
     ...schema,
     required,
     properties: properties && Object.fromEntries(Object.entries(properties).map(field)),
-    additionalProperties: isOverlay && typeof additionalProperties === 'object' ? { anyOf: [inner(additionalProperties), NOTHING] } : inner(additionalProperties),
+    additionalProperties:
+      isOverlay && typeof additionalProperties === 'object'
+        ? { anyOf: [inner(additionalProperties), NOTHING] }
+        : inner(additionalProperties),
     items: inner(items),
     anyOf: (anyOf as Schema[] | undefined)?.map(inner),
   };

@@ -3,7 +3,7 @@ import { UsageError } from '../sdk/errors.ts';
 import type { SourceDefinition } from '../sdk/source.ts';
 import { didYouMean } from '../sdk/suggest.ts';
 
-const BUILT_IN = new Map<string, () => Promise<{ default: SourceDefinition }>>([
+export const BUILT_IN = new Map<string, () => Promise<{ default: SourceDefinition }>>([
   ['hubspot', () => import('../../sources/hubspot/index.ts')],
 ]);
 

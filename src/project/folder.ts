@@ -33,7 +33,8 @@ export function findProjectDir(named: string | undefined): string {
   if (found !== undefined) return found;
   const start = resolve(named ?? '.');
   const message = existsSync(start) ? `There is no ${PROJECT_FILE} in ${start}.` : `There is no folder ${start}.`;
-  const hint = lookalikeHint(searchUpwards(named)) ?? 'Name the project\'s folder with -C, or start a project with "mflow init".';
+  const hint =
+    lookalikeHint(searchUpwards(named)) ?? 'Name the project\'s folder with -C, or start a project with "mflow init".';
   throw new UsageError('no_project', message, { hint });
 }
 

@@ -40,18 +40,32 @@ describe('the commands', () => {
     expect(await project.json('connections', 'list')).toEqual({ connections: [] });
   });
 
-  test.each([[[TOKEN]], [['--token', TOKEN]]])('refuse a secret as an argument without repeating it: %j', async (extra) => {
-    const { code, stdout, stderr } = await startCli(tempDir(), ['connections', 'add', 'a', '--type', 'hubspot', ...extra, '--debug']).done;
-    expect(code).toBe(2);
-    expect(stdout + stderr).not.toContain('hunter2');
-  });
+  test.each([[[TOKEN]], [['--token', TOKEN]]])(
+    'refuse a secret as an argument without repeating it: %j',
+    async (extra) => {
+      const { code, stdout, stderr } = await startCli(tempDir(), [
+        'connections',
+        'add',
+        'a',
+        '--type',
+        'hubspot',
+        ...extra,
+        '--debug',
+      ]).done;
+      expect(code).toBe(2);
+      expect(stdout + stderr).not.toContain('hunter2');
+    },
+  );
 
   test('lose nothing when several run at once, and give a name to only one', async () => {
     const dir = tempDir();
-    const add = (name: string) => startCli(dir, ['connections', 'add', name, '--type', 'airtable'], { input: TOKEN }).done;
+    const add = (name: string) =>
+      startCli(dir, ['connections', 'add', name, '--type', 'airtable'], { input: TOKEN }).done;
     const results = await Promise.all(['a', 'b', 'same', 'same'].map(add));
     expect(results.map(({ code }) => code).sort()).toEqual([0, 0, 0, 2]);
-    expect(user({}, join(dir, '.home')).list()).toMatchObject(['a', 'b', 'same'].map((name) => ({ name, type: 'airtable' })));
+    expect(user({}, join(dir, '.home')).list()).toMatchObject(
+      ['a', 'b', 'same'].map((name) => ({ name, type: 'airtable' })),
+    );
   });
 });
 
@@ -111,9 +125,17 @@ describe('the store', () => {
     expect(list()).toEqual([]);
   });
 
-  test.each(['postgres://me:hun@ter2@db:5432/crm', 'postgresql://db:5432/crm?password=hunter2'])('shows only the server of %s', (url) => {
-    expect(user().add('a', postgres(url))).toEqual({ name: 'a', type: 'postgres', address: 'db:5432/crm', credential: 'url •••' });
-  });
+  test.each(['postgres://me:hun@ter2@db:5432/crm', 'postgresql://db:5432/crm?password=hunter2'])(
+    'shows only the server of %s',
+    (url) => {
+      expect(user().add('a', postgres(url))).toEqual({
+        name: 'a',
+        type: 'postgres',
+        address: 'db:5432/crm',
+        credential: 'url •••',
+      });
+    },
+  );
 });
 
 describe('a test', () => {
@@ -122,8 +144,14 @@ describe('a test', () => {
     add('wrong', { baseUrl: sandbox.url });
     await expect(tryOut('wrong')).rejects.toThrow(/token/);
     const { clientId, clientSecret, refreshToken } = sandbox.account.oauth;
-    add('app', { baseUrl: sandbox.url, secrets: { client_id: clientId, client_secret: clientSecret, refresh_token: refreshToken } });
-    expect(await tryOut('app')).toMatchObject({ credential: 'OAuth •••', identity: expect.stringMatching(/^account \d+$/) });
+    add('app', {
+      baseUrl: sandbox.url,
+      secrets: { client_id: clientId, client_secret: clientSecret, refresh_token: refreshToken },
+    });
+    expect(await tryOut('app')).toMatchObject({
+      credential: 'OAuth •••',
+      identity: expect.stringMatching(/^account \d+$/),
+    });
   });
 
   test('signs in to Airtable', async () => {
@@ -152,24 +180,36 @@ describe('project.yml', () => {
   add('db', { type: 'postgres', baseUrl: undefined, secrets: { url: 'postgres://db/crm' } });
   add('sales', { type: 'airtable' });
   const source = (keys: object, rest = {}, env?: string) =>
-    load({ name: 'crm', sources: { crm: { type: 'hubspot', ...keys } }, ...rest }, { variables: scope.variables, env }).sources[0]!;
+    load({ name: 'crm', sources: { crm: { type: 'hubspot', ...keys } }, ...rest }, { variables: scope.variables, env })
+      .sources[0]!;
 
   test('gives destinations their connections', () => {
-    const destinations = { db: { type: 'postgres', connection: 'db' }, sales: { type: 'airtable', connection: 'sales', base: 'app1' } };
-    const [db, sales] = load({ name: 'crm', destinations }, { variables: scope.variables }).destinations.map((each) => each.settings());
+    const destinations = {
+      db: { type: 'postgres', connection: 'db' },
+      sales: { type: 'airtable', connection: 'sales', base: 'app1' },
+    };
+    const [db, sales] = load({ name: 'crm', destinations }, { variables: scope.variables }).destinations.map((each) =>
+      each.settings(),
+    );
     expect([db.url.reveal(), sales.token.reveal(), sales.baseUrl]).toEqual(['postgres://db/crm', TOKEN, LOCAL]);
   });
 
   test('cannot send a connection to another address, or use it for another type', () => {
     const refused = (keys: object) => mistakesOf(() => source(keys).options(crmOptions));
-    expect(refused({ connection: 'acme', base_url: 'https://other.example' })).toEqual([expect.stringContaining('credential_address')]);
+    expect(refused({ connection: 'acme', base_url: 'https://other.example' })).toEqual([
+      expect.stringContaining('credential_address'),
+    ]);
     expect(refused({ connection: 'sales' })).toEqual([expect.stringContaining('for airtable and not for hubspot')]);
-    expect(refused({ connection: 'acne' })).toEqual([expect.stringMatching(/^project.yml:\d+ unknown_connection: .* "acme"\?$/)]);
+    expect(refused({ connection: 'acne' })).toEqual([
+      expect.stringMatching(/^project.yml:\d+ unknown_connection: .* "acme"\?$/),
+    ]);
   });
 
   test("takes an overlay's connection with its own address", () => {
     const environments = { e: { sources: { crm: { connection: 'acme' } } } };
-    const options = source({ token: '${T}', base_url: 'https://other.example' }, { environments }, 'e').options(crmOptions);
+    const options = source({ token: '${T}', base_url: 'https://other.example' }, { environments }, 'e').options(
+      crmOptions,
+    );
     expect([options.token.reveal(), options.base_url]).toEqual([TOKEN, LOCAL]);
   });
 

@@ -32,7 +32,8 @@ test.each([['the starter project', read('project.yml')], ...examples])('the sche
 });
 
 const source = (keys: string) => `sources: { h: { type: hubspot, ${keys} } }`;
-const table = (keys: string, type = 'duckdb') => `destinations: { d: { type: ${type}, path: x, tables: { t: { model: m, ${keys} } } } }`;
+const table = (keys: string, type = 'duckdb') =>
+  `destinations: { d: { type: ${type}, path: x, tables: { t: { model: m, ${keys} } } } }`;
 const overlay = (keys: string) => `${table('key: id, mode: mirror')}\nenvironments: { e: { ${keys} } }`;
 
 test.each([

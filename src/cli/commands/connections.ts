@@ -6,7 +6,8 @@ import { defineCommand, defineGroup } from '../command.ts';
 const TYPES: readonly Connections.ConnectionType[] = ['hubspot', 'postgres', 'airtable'];
 
 const operations = (): Promise<typeof Connections> => import('../../pipeline/connections.ts');
-const named = (parser: Argv): Argv<{ name: string }> => parser.positional('name', { type: 'string', demandOption: true });
+const named = (parser: Argv): Argv<{ name: string }> =>
+  parser.positional('name', { type: 'string', demandOption: true });
 
 const add = defineCommand({
   usage: 'add <name>',
@@ -30,7 +31,8 @@ const add = defineCommand({
     }
     const { addConnection, checkConnectionName, CONNECTION_TYPES } = await operations();
     const keys = CONNECTION_TYPES[type].methods[oauth ? 1 : 0];
-    if (!keys) throw new UsageError('bad_arguments', `A connection for ${type} has no OAuth.`, { hint: 'Leave out --oauth.' });
+    if (!keys)
+      throw new UsageError('bad_arguments', `A connection for ${type} has no OAuth.`, { hint: 'Leave out --oauth.' });
     const scope = { dir: session.args.projectDir };
     checkConnectionName(scope, name, { replace });
     const { readSecrets } = await import('../secret-input.ts');
@@ -38,7 +40,9 @@ const add = defineCommand({
     session.close();
     const saved = addConnection(scope, { name, type, baseUrl, secrets: await readSecrets(keys) }, { replace });
     session.print(saved, ({ printable }) =>
-      printable(`Saved ${name} (${saved.credential}) for ${saved.address}.\nTry it with "mflow connections test ${name}".`),
+      printable(
+        `Saved ${name} (${saved.credential}) for ${saved.address}.\nTry it with "mflow connections test ${name}".`,
+      ),
     );
   },
 });
@@ -50,7 +54,14 @@ const list = defineCommand({
     const connections = (await operations()).listConnections({ dir: session.args.projectDir });
     session.print({ connections }, ({ rowsTable }) =>
       connections.length > 0
-        ? rowsTable(connections.map(({ name, type, address, credential = 'cannot be read' }) => ({ name, type, address, credential })))
+        ? rowsTable(
+            connections.map(({ name, type, address, credential = 'cannot be read' }) => ({
+              name,
+              type,
+              address,
+              credential,
+            })),
+          )
         : 'There are no connections. Save one with "mflow connections add".',
     );
     const { problemText } = await import('../render/problem.ts');
@@ -79,4 +90,9 @@ const remove = defineCommand({
   },
 });
 
-export const connections = defineGroup('connections', 'Keep credentials encrypted, outside the project', [add, list, test, remove]);
+export const connections = defineGroup('connections', 'Keep credentials encrypted, outside the project', [
+  add,
+  list,
+  test,
+  remove,
+]);

@@ -1,4 +1,5 @@
 import type { CommandModule } from 'yargs';
+import { connections } from './connections.ts';
 import { runs } from './runs.ts';
 import { compile } from './compile.ts';
 import { deliver } from './deliver.ts';
@@ -27,5 +28,6 @@ export const commands: CommandModule[] = [
   state,
   schema,
   runs,
+  connections,
   sandbox,
 ];

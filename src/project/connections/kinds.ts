@@ -12,7 +12,10 @@ interface Kind {
 }
 
 export const CONNECTION_TYPES = {
-  hubspot: { defaultUrl: 'https://api.hubapi.com', methods: [['token'], ['client_id', 'client_secret', 'refresh_token']] },
+  hubspot: {
+    defaultUrl: 'https://api.hubapi.com',
+    methods: [['token'], ['client_id', 'client_secret', 'refresh_token']],
+  },
   airtable: { defaultUrl: AIRTABLE_URL, methods: [['token']] },
   postgres: { methods: [['url']] },
 } as const satisfies Record<string, Kind>;
@@ -54,11 +57,15 @@ function toSecret(key: string, entered: unknown): Secret {
   if (value === '') throw refuse(`The ${key} is empty.`, 'Type it at the prompt, or pipe it to stdin.');
   if (key === 'url') {
     if (POSTGRES_URL.test(value)) return new Secret(value);
-    const hint = 'Write it as postgres://user:password@host:5432/database, and percent-encode any @ / ? # in its parts.';
+    const hint =
+      'Write it as postgres://user:password@host:5432/database, and percent-encode any @ / ? # in its parts.';
     throw refuse('The url is not a PostgreSQL address.', hint);
   }
   if (/^[!-~]+$/.test(value) && !value.includes('://')) return new Secret(value);
-  throw refuse(`The ${key} is an address, or has spaces, line breaks or other characters that none has.`, 'Copy it again, on its own.');
+  throw refuse(
+    `The ${key} is an address, or has spaces, line breaks or other characters that none has.`,
+    'Copy it again, on its own.',
+  );
 }
 
 function refuse(message: string, hint: string): UsageError {
