@@ -70,9 +70,7 @@ function settingsOf(type: DestinationType, address: Entry & Section, surrounding
   if (type === 'duckdb' || type === 'parquet') {
     return { type, path: resolve(dir, parseSection(destinationTypes[type].address, address, { variables }).path) };
   }
-  const named = { ...address, value: pick(address.value, ['connection']) };
-  const { connection } = parseSection(destinationTypes.postgres.address, named, { variables });
-  const saved = connection === undefined ? undefined : connectionOptions(connection, type, address, variables);
+  const saved = isSet(address.value.connection) ? connectionOptions(type, address, variables) : undefined;
   if (type === 'postgres') {
     const at = { ...address, path: [...address.path, 'url'] };
     return { type, url: (saved?.url as Secret | undefined) ?? lazySecret(address.value.url as string, at, variables) };

@@ -2,7 +2,7 @@ import type { ZodType } from 'zod';
 import { findLiteralSecrets } from './credentials.ts';
 import { destinationConfig } from './destinations.ts';
 import { type Finding, type Location, toError } from './issues.ts';
-import { asMapping, isSet, omit, valueAt } from './mapping.ts';
+import { isSet, omit } from './mapping.ts';
 import { Mistakes } from './mistakes.ts';
 import { checkCredential, entriesOf, type Entry, type Layer } from './overlay.ts';
 import type { DestinationConfig, SourceConfig } from './project.ts';
@@ -28,8 +28,6 @@ export function resolveEndpoints(base: Layer, overlay: Layer | undefined, surrou
   const mistakes = new Mistakes();
   const report = (findings: readonly Finding[], at: Location): void =>
     findings.forEach((finding) => mistakes.add(toError(finding, at)));
-  const credentialFindings = (entry: Entry): Finding[] =>
-    checkCredential(entry, asMapping(valueAt(base.value, entry.path)));
 
   const sandboxed: Entry[] = [];
   const schemas = new Set<string>();
@@ -40,12 +38,12 @@ export function resolveEndpoints(base: Layer, overlay: Layer | undefined, surrou
     schemas.add(entry.name.toLowerCase());
     const source = mistakes.attempt(() => sourceConfig(entry, surroundings.variables));
     if (source?.sandbox) sandboxed.push(entry);
-    else report(credentialFindings(entry), entry);
+    else report(checkCredential(entry), entry);
     return source ?? [];
   });
   const destinations = entriesOf('destinations', base, overlay).flatMap((entry) => {
     const destination = mistakes.attempt(() => destinationConfig(entry, surroundings));
-    report(credentialFindings(entry), entry);
+    report(checkCredential(entry), entry);
     if (destination) report(checkSandboxTarget(entry, destination.type, sandboxed), entry);
     return destination ?? [];
   });

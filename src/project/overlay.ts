@@ -16,7 +16,16 @@ export interface Entry extends Location {
   readonly value: JsonObject;
   /** The part of `value` that the environment sets itself. For `default` that is all of it. */
   readonly own: JsonObject;
+  /** Whether an overlay changes its `base_url`. */
+  readonly isMoved: boolean;
 }
+
+export const MOVED_ADDRESS: Finding = {
+  code: 'credential_address',
+  path: ['base_url'],
+  rule: 'is changed by this environment, and an inherited credential goes only to its own address',
+  hint: 'Set the credential, such as "token" or "connection", in this environment too.',
+};
 
 /** The line of a key: in the overlay if that has as much of the path as the base does. */
 export function placeIn(base: Layer, overlay: Layer | undefined): (path: KeyPath) => Place {
@@ -34,8 +43,10 @@ export function entriesOf(section: 'sources' | 'destinations', base: Layer, over
   const placeOf = placeIn(base, overlay);
   return Object.keys(section === 'sources' ? { ...below, ...above } : above).map((name) => {
     const own = asMapping(above[name]);
-    const value = merge(inherited(asMapping(below[name]), own), own);
-    return { name, value, own, path: [section, name], placeOf };
+    const original = asMapping(below[name]);
+    const value = merge(inherited(original, own), own);
+    const isMoved = value.base_url !== original.base_url;
+    return { name, value, own, isMoved, path: [section, name], placeOf };
   });
 }
 
@@ -49,21 +60,12 @@ function inherited(base: JsonObject, own: JsonObject): JsonObject {
 }
 
 /** Refuses a second way to sign in, and an overlay that would send the base's credential to another address. */
-export function checkCredential({ value, own }: Entry, base: JsonObject): Finding[] {
+export function checkCredential({ value, own, isMoved }: Entry): Finding[] {
   const rival = [...CREDENTIAL_KEYS, 'url'].find((key) => key !== 'connection' && isSet(value[key]));
   if (isSet(value.connection) && rival) {
     return [
       { code: 'bad_value', path: [rival], rule: 'cannot be used beside "connection"', hint: 'Keep one of them.' },
     ];
   }
-  const isMoved = own.base_url !== undefined && (own.base_url ?? undefined) !== base.base_url;
-  if (!isMoved || hasCredential(own) || !hasCredential(value)) return [];
-  return [
-    {
-      code: 'credential_address',
-      path: ['base_url'],
-      rule: 'is changed by this environment, and the inherited credential goes only to its own address',
-      hint: 'Set "token" or "connection" in this environment too.',
-    },
-  ];
+  return isMoved && hasCredential(value) && !hasCredential(own) ? [MOVED_ADDRESS] : [];
 }

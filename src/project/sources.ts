@@ -1,12 +1,14 @@
+import type { ZodType } from 'zod';
 import { Secret } from '../sdk/secret.ts';
 import { connectionOptions } from './connections/use.ts';
 import { CREDENTIAL_KEYS, hasCredential } from './credentials.ts';
-import { asMapping, omit, pick } from './mapping.ts';
-import type { Entry } from './overlay.ts';
+import { toError } from './issues.ts';
+import { asMapping, isSet, omit, pick } from './mapping.ts';
+import { type Entry, MOVED_ADDRESS } from './overlay.ts';
 import type { SourceConfig } from './project.ts';
 import { sourceKeys } from './schema.ts';
 import { parseSection } from './section.ts';
-import { keysOf, shapesOf } from './shapes.ts';
+import { isSecret, keysOf, shapesOf } from './shapes.ts';
 import type { Variables } from './variables.ts';
 
 const COMMON_KEYS = Object.keys(sourceKeys.shape);
@@ -14,10 +16,16 @@ const COMMON_KEYS = Object.keys(sourceKeys.shape);
 const OFFLINE_TOKEN = new Secret('offline');
 
 export function sourceConfig(entry: Entry, variables: Variables): SourceConfig {
-  const common = parseSection(sourceKeys, { ...entry, value: pick(entry.value, COMMON_KEYS) }, { variables });
+  const common = parseSection(sourceKeys, { ...entry, value: pick(entry.value, ['type', 'sandbox']) }, { variables });
   const sandbox = common.sandbox ? asMapping(common.sandbox) : undefined;
-  const connection = sandbox ? undefined : common.connection;
   const value = omit(entry.value, sandbox ? [...COMMON_KEYS, ...CREDENTIAL_KEYS] : COMMON_KEYS);
+
+  const supplied = (schema: ZodType, offline?: boolean): object | undefined => {
+    if (!sandbox && !isSet(entry.value.connection)) return undefined;
+    if (!sandbox && !offline) return connectionOptions(common.type, entry, variables);
+    return takesSecret(schema, 'token') ? { token: OFFLINE_TOKEN } : undefined;
+  };
+
   return {
     name: entry.name,
     type: common.type,
@@ -27,13 +35,22 @@ export function sourceConfig(entry: Entry, variables: Variables): SourceConfig {
       return entry.placeOf(entry.path);
     },
     options(schema, { offline, overrides } = {}) {
-      const takesToken = shapesOf(schema).some((shape) => keysOf(shape)?.known.includes('token'));
-      const supplied =
-        connection !== undefined && !offline
-          ? connectionOptions(connection, common.type, entry, variables)
-          : (sandbox ?? connection) && takesToken && { token: OFFLINE_TOKEN };
+      // Only the schema knows a credential with a name of its own, such as `api_key`.
+      const isInheritedSecret = (key: string): boolean => !isSet(entry.own[key]) && takesSecret(schema, key);
+      if (entry.isMoved && !sandbox && Object.keys(value).some(isInheritedSecret)) throw toError(MOVED_ADDRESS, entry);
       const section = { ...entry, value, siblings: COMMON_KEYS };
-      return parseSection(schema, section, { variables, offline, overrides: { ...supplied, ...overrides } });
+      return parseSection(schema, section, {
+        variables,
+        offline,
+        overrides: { ...supplied(schema, offline), ...overrides },
+      });
     },
   };
+}
+
+function takesSecret(schema: ZodType, key: string): boolean {
+  return shapesOf(schema).some((shape) => {
+    const field = keysOf(shape)?.schemaOf(key);
+    return field !== undefined && isSecret(field);
+  });
 }

@@ -9,8 +9,10 @@ import {
   Lexer,
   LineCounter,
   type Node,
+  type Pair,
   Parser,
   visit,
+  type YAMLMap,
 } from 'yaml';
 import { messageOf, MflowError, type Place } from '../sdk/errors.ts';
 import type { Json } from '../sdk/json.ts';
@@ -127,11 +129,20 @@ function offsetOf(document: Document, path: KeyPath): number | undefined {
   let offset = document.contents?.range?.[0];
   for (const step of path) {
     if (isAlias(node)) node = node.resolve(document);
-    const pair = isMap(node) ? node.items.find(({ key }) => String(key) === String(step)) : undefined;
+    const pair = isMap(node) ? pairsOf(node).get(String(step)) : undefined;
     node = isSeq(node) ? node.items[Number(step)] : pair?.value;
     offset = ((pair?.key ?? node) as Node | undefined)?.range?.[0] ?? offset;
   }
   return offset;
+}
+
+const indexes = new WeakMap<YAMLMap, Map<string, Pair>>();
+
+/** A mapping's pairs by key, so that placing a mistake in each of them takes linear time. */
+function pairsOf(map: YAMLMap): Map<string, Pair> {
+  const index = indexes.get(map) ?? new Map(map.items.map((pair) => [String(pair.key), pair]));
+  indexes.set(map, index);
+  return index;
 }
 
 function badYaml(message: string, place: Place, hint: string): MflowError {

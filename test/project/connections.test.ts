@@ -214,6 +214,6 @@ describe('project.yml', () => {
   });
 
   test('needs no connection offline', () => {
-    expect(source({ connection: 'absent', lookback: 1 }).options(crmOptions, { offline: true }).lookback).toBe(1);
+    expect(source({ connection: '${UNSET}', lookback: 1 }).options(crmOptions, { offline: true }).lookback).toBe(1);
   });
 });

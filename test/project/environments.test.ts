@@ -116,6 +116,12 @@ describe('credentials', () => {
     expect(mistakesOf(() => over(overlay))).toEqual([expect.stringContaining('credential_address')]);
   });
 
+  test('stay behind even under a name that only the source knows', () => {
+    const below = { name: 'crm', sources: { crm: { ...crm, signing_key: '${KEY}' } } };
+    const [source] = over({ sources: { crm: { token: '${OWN}', base_url: 'https://other.example' } } }, below).sources;
+    expect(mistakesOf(() => source!.options(crmOptions))).toEqual([expect.stringContaining('credential_address')]);
+  });
+
   test('go to an address that is set beside them', () => {
     const [source] = over({ sources: { crm: { token: '${OWN}', base_url: 'https://other.example' } } }).sources;
     expect(source!.options(crmOptions).base_url).toBe('https://other.example');
