@@ -49,6 +49,13 @@ export class Session {
     if (run.status !== 'ok') this.fail();
   }
 
+  /** Tells of one run among many, on stderr. Only the first gets its tables. */
+  logRun(run: RunRecord, isFirst: boolean): void {
+    if (this.args.logFormat === 'json') return;
+    const summary = isFirst ? render.runSummary(run) : render.closingLine(run);
+    this.note([summary, render.runProblems(run)].filter(Boolean).join('\n'));
+  }
+
   /** Writes a line for the user on stderr. */
   note(text: string): void {
     this.progress.line(text);

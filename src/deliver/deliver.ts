@@ -1,7 +1,17 @@
 import type { DestinationConfig } from '../project/project.ts';
 import type { Connection } from '../staging/database.ts';
 import type { TableResult } from '../staging/results.ts';
-import { fail, type Job, type JobOptions, type Standing, Stopped, type Visit, visitDestinations } from './jobs.ts';
+import type { DestinationCheck } from './check.ts';
+import {
+  fail,
+  holdBack,
+  type Job,
+  type JobOptions,
+  type Standing,
+  Stopped,
+  type Visit,
+  visitDestinations,
+} from './jobs.ts';
 import type { DeliveryContext } from './open.ts';
 import type { Outcome } from './outcome.ts';
 import { changesOf, planJobs, type PlanOptions } from './plan-jobs.ts';
@@ -48,17 +58,38 @@ export function deliver(
     isDone: (standing) => done.has(standing),
     report(config, standings) {
       const durationMs = Math.round(performance.now() - began);
-      for (const standing of standings) {
-        const { mapping, status, errors } = standing;
-        const work = works.get(standing) ?? NO_WORK;
-        const warnings = [...standing.warnings, ...work.warnings];
-        const { table, model } = mapping;
-        const result = { destination: config.name, table, model, status, ...work, durationMs, errors, warnings };
-        context.emit({ kind: 'finished', stage: 'deliver', subject: subjectOf(config, standing), result });
-      }
+      for (const standing of standings) report(context, config, standing, works.get(standing), durationMs);
       began = performance.now();
     },
   });
+}
+
+/** If its check found errors, reports a destination's tables as a delivery that met them would. Says whether it did. */
+export function reportRefusal(context: DeliveryContext, config: DestinationConfig, check: DestinationCheck): boolean {
+  const standings = config.tables.map((mapping, index) => {
+    const { errors = [], warnings = [] } = check.tables[index] ?? {};
+    const standing: Standing = { mapping, status: 'ok', errors: [], warnings: [...warnings] };
+    fail(standing, [...check.errors, ...errors]);
+    return standing;
+  });
+  if (standings.every(({ status }) => status === 'ok')) return false;
+  holdBack(config, standings, new Stopped());
+  for (const standing of standings) report(context, config, standing);
+  return true;
+}
+
+function report(
+  context: DeliveryContext,
+  config: DestinationConfig,
+  standing: Standing,
+  work = NO_WORK,
+  durationMs = 0,
+): void {
+  const { mapping, status, errors } = standing;
+  const warnings = [...standing.warnings, ...work.warnings];
+  const { table, model } = mapping;
+  const result = { destination: config.name, table, model, status, ...work, durationMs, errors, warnings };
+  context.emit({ kind: 'finished', stage: 'deliver', subject: subjectOf(config, standing), result });
 }
 
 function subjectOf(config: DestinationConfig, { mapping }: Standing): string {

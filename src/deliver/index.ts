@@ -11,7 +11,7 @@ export {
   testDestination,
 } from './check.ts';
 export { compareDestinations, type CompareOptions, type Difference, type TableComparison } from './compare.ts';
-export { deliver, type DeliverOptions } from './deliver.ts';
+export { deliver, type DeliverOptions, reportRefusal } from './deliver.ts';
 export type { SchemaStep } from './destination.ts';
 export type { DeliveryContext } from './open.ts';
 export type { PrivacyLookup } from './plan/keys.ts';

@@ -140,7 +140,7 @@ function cancelled(): MflowError {
 }
 
 /** Gives an error to the table that it is about and skips the others, or else gives it to all. */
-function holdBack(config: DestinationConfig, standings: readonly Standing[], error: unknown): void {
+export function holdBack(config: DestinationConfig, standings: readonly Standing[], error: unknown): void {
   const open = standings.filter(({ status }) => status === 'ok');
   if (!(error instanceof Stopped)) {
     const culprit = open.find(({ mapping }) => error instanceof MflowError && error.place === mapping.place);

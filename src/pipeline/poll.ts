@@ -2,6 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { toProblems } from '../sdk/errors.ts';
 import { commitOf } from './git.ts';
 import { nextRunAt, type Schedule } from './schedule.ts';
+import { declaredStreams } from './sources.ts';
 import type { Workspace } from './workspace.ts';
 
 /** Timers take at most 24 days and stand still while a machine sleeps, so long waits look at the clock this often. */
@@ -23,9 +24,10 @@ export interface PollSummary {
 }
 
 /** Reads all that a run would read from the project's folder, so that later changes there have no effect on it. */
-export async function pinProject({ project }: Workspace): Promise<void> {
-  project.checksum();
-  await commitOf(project);
+export async function pinProject(workspace: Workspace): Promise<Workspace> {
+  workspace.project.checksum();
+  await Promise.all([commitOf(workspace.project), declaredStreams(workspace)]);
+  return workspace;
 }
 
 /**

@@ -1,4 +1,5 @@
-import { existsSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
 import { join, relative } from 'node:path';
 import type { Project } from '../project/project.ts';
 import { messageOf, MflowError } from '../sdk/errors.ts';
@@ -33,10 +34,12 @@ export interface Staging {
   ): Promise<Result>;
 }
 
+type Home = Pick<Project, 'dir' | 'stateDir' | 'memoryMb'>;
+
 let holders = 0;
 
 export async function withStaging<Result>(
-  project: Project,
+  project: Home,
   request: StagingRequest,
   work: (staging: Staging) => Promise<Result>,
 ): Promise<Result> {
@@ -65,6 +68,21 @@ export async function withStaging<Result>(
   }
 }
 
+/** Lends an empty staging in memory, for work that needs DuckDB but none of the environment's rows. */
+export async function withScratchStaging<Result>(
+  project: Home,
+  signal: AbortSignal,
+  work: (staging: Staging) => Promise<Result>,
+): Promise<Result> {
+  const stateDir = mkdtempSync(join(tmpdir(), 'mflow-'));
+  try {
+    const scratch = { dir: project.dir, memoryMb: project.memoryMb, stateDir };
+    return await withStaging(scratch, { access: 'read', holder: 'mflow', signal }, work);
+  } finally {
+    rmSync(stateDir, { recursive: true, force: true });
+  }
+}
+
 export function hasWriter(stateDir: string): boolean {
   return isLocked(join(stateDir, LOCK_FILE));
 }
@@ -75,7 +93,7 @@ export function createStateDir(stateDir: string): void {
 }
 
 async function open(
-  project: Project,
+  project: Home,
   options: { readonly readOnly: boolean; readonly fileAccess: boolean; readonly spoolDir: string },
 ): Promise<[Connection, Database]> {
   const path = join(project.stateDir, STAGING_FILE);

@@ -1,5 +1,10 @@
 import { defineCommand } from '../command.ts';
 
+export const guardOptions = {
+  'allow-deletes': { type: 'boolean', describe: 'Let a mirror delete more than it would unasked' },
+  'allow-stale': { type: 'boolean', describe: 'Deliver data that is older than max_age' },
+} as const;
+
 export const deliver = defineCommand({
   usage: 'deliver [destinations..]',
   summary: 'Write the rows that have changed to the destinations',
@@ -8,8 +13,7 @@ export const deliver = defineCommand({
       .positional('destinations', { type: 'string', array: true, describe: 'By default, all' })
       .option('dry-run', { type: 'boolean', describe: 'Show the plan, and write nothing' })
       .option('full', { type: 'boolean', describe: 'Compare every row with the destination' })
-      .option('allow-deletes', { type: 'boolean', describe: 'Let a mirror delete more than it would unasked' })
-      .option('allow-stale', { type: 'boolean', describe: 'Deliver data that is older than max_age' }),
+      .options(guardOptions),
   async run({ destinations, dryRun, full, allowDeletes, allowStale }, session) {
     const { deliver, planDelivery } = await import('../../pipeline/deliver.ts');
     const workspace = await session.workspace();

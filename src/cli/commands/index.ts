@@ -1,32 +1,36 @@
 import type { CommandModule } from 'yargs';
-import { connections } from './connections.ts';
-import { runs } from './runs.ts';
 import { compile } from './compile.ts';
+import { connections } from './connections.ts';
 import { deliver } from './deliver.ts';
-import { extract } from './extract.ts';
-import { sandbox } from './sandbox.ts';
-import { schema } from './schema.ts';
 import { discover } from './discover.ts';
+import { extract } from './extract.ts';
 import { preview } from './preview.ts';
 import { read } from './read.ts';
-import { state } from './state.ts';
+import { run } from './run.ts';
+import { runs } from './runs.ts';
+import { sandbox } from './sandbox.ts';
+import { schema } from './schema.ts';
 import { sql } from './sql.ts';
+import { state } from './state.ts';
 import { test } from './test.ts';
 import { transform } from './transform.ts';
+import { validate } from './validate.ts';
 
 /** In the order of `mflow --help`. */
 export const commands: CommandModule[] = [
+  run,
   extract,
   transform,
   deliver,
+  validate,
   test,
-  compile,
+  schema,
   discover,
   read,
   preview,
   sql,
+  compile,
   state,
-  schema,
   runs,
   connections,
   sandbox,

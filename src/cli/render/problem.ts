@@ -10,3 +10,21 @@ export function problemText(problem: Problem, level: 'error' | 'warning' = 'erro
   if (hint) lines.push(paint.cyan(printable(hint)));
   return lines.join('\n').replaceAll('\n', '\n  ');
 }
+
+/** Tells once a problem that several subjects share, such as one wrong token behind ten streams. */
+export function mergedProblems(
+  found: readonly { readonly problem: Problem; readonly subject: string }[],
+  level: 'error' | 'warning',
+): string[] {
+  const groups = new Map<string, { problem: Problem; subjects: string[] }>();
+  for (const { problem, subject } of found) {
+    const identity = JSON.stringify([problem.code, problem.message, problem.place]);
+    const group = groups.get(identity) ?? { problem, subjects: [] };
+    groups.set(identity, group);
+    group.subjects.push(subject);
+  }
+  return [...groups.values()].map(({ problem, subjects }) => {
+    const others = subjects.length > 1 ? ` and ${subjects.length - 1} more` : '';
+    return problemText(problem, level, `${subjects[0]}${others}`);
+  });
+}

@@ -1,9 +1,9 @@
 import type { RunRecord } from '../../pipeline/run-record.ts';
 import type { Problem } from '../../sdk/errors.ts';
 import type { ModelResult, StageResult, StreamResult, TableResult } from '../../staging/results.ts';
-import { problemText } from './problem.ts';
+import { mergedProblems, problemText } from './problem.ts';
 import { rowsTable, table } from './table.ts';
-import { count, duration, paint, printable } from './text.ts';
+import { count, counted, duration, paint, printable } from './text.ts';
 
 const COUNT_TITLES = ['read', 'inserted', 'updated', 'deleted', 'unchanged', 'API calls', 'time'];
 /** Beyond this, models that went well are only counted. */
@@ -27,9 +27,10 @@ export function runSummary(run: RunRecord): string {
   return sections.filter(Boolean).join('\n\n');
 }
 
-/** A run's warnings, then its errors. One that several streams or tables share is told once. */
+/** A run's warnings, then its errors. Work that was skipped says why only when no failure of this run explains it. */
 export function runProblems(run: RunRecord): string {
   const results = [...run.streams, ...run.models, ...run.tables];
+  const failed = results.filter(({ status }) => status === 'failed');
   const tests = run.models.flatMap((model) => model.tests);
   const testReports = (status: 'warned' | 'failed'): string[] =>
     tests.flatMap((test) => {
@@ -41,7 +42,7 @@ export function runProblems(run: RunRecord): string {
     ...merged(results, warningsOf, 'warning'),
     ...testReports('warned'),
     ...testReports('failed'),
-    ...merged(results, (result) => result.errors, 'error'),
+    ...merged(failed.length > 0 ? failed : results, (result) => result.errors, 'error'),
     ...run.errors.map((problem) => problemText(problem)),
   ].join('\n');
 }
@@ -58,19 +59,10 @@ function merged(
   problemsOf: (result: StageResult) => readonly Problem[],
   level: 'error' | 'warning',
 ): string[] {
-  const groups = new Map<string, { problem: Problem; subjects: string[] }>();
-  for (const result of results) {
-    for (const problem of problemsOf(result)) {
-      const identity = JSON.stringify([problem.code, problem.message, problem.place]);
-      const group = groups.get(identity) ?? { problem, subjects: [] };
-      groups.set(identity, group);
-      group.subjects.push(subjectOf(result));
-    }
-  }
-  return [...groups.values()].map(({ problem, subjects }) => {
-    const others = subjects.length > 1 ? ` and ${subjects.length - 1} more` : '';
-    return problemText(problem, level, `${subjects[0]}${others}`);
-  });
+  const found = results.flatMap((result) =>
+    problemsOf(result).map((problem) => ({ problem, subject: subjectOf(result) })),
+  );
+  return mergedProblems(found, level);
 }
 
 function subjectOf(result: StageResult): string {
@@ -100,12 +92,11 @@ function modelRow({ model, status, materialized, rows, tests, durationMs }: Mode
   ];
 }
 
-function closingLine(run: RunRecord): string {
+export function closingLine(run: RunRecord): string {
   const tally = (noun: string, results: readonly StageResult[]): string[] => {
     if (results.length === 0) return [];
     const done = results.filter(({ status }) => status === 'ok').length;
-    const share = done === results.length ? count(done) : `${count(done)} of ${count(results.length)}`;
-    return [`${share} ${noun}${results.length === 1 ? '' : 's'}`];
+    return [`${done === results.length ? '' : `${count(done)} of `}${counted(results.length, noun)}`];
   };
   const parts = [...tally('stream', run.streams), ...tally('model', run.models), ...tally('table', run.tables)];
   const work = parts.length > 0 ? `: ${parts.join(', ')}` : '';

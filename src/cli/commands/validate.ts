@@ -1,0 +1,19 @@
+import { defineCommand, wholeNumber } from '../command.ts';
+
+export const validate = defineCommand({
+  usage: 'validate',
+  summary: 'Check sources, models and destinations, and write nothing',
+  options: (parser) =>
+    parser
+      .option('offline', { type: 'boolean', describe: 'Use the saved catalogs: no credentials, no requests' })
+      .option('sample', { ...wholeNumber('sample', 1, 1000), describe: 'Show this many live rows through the models' })
+      .conflicts('offline', 'sample'),
+  async run({ offline, sample }, session) {
+    const { validate } = await import('../../pipeline/validate.ts');
+    const { validationProblems, validationText } = await import('../render/validation.ts');
+    const validation = await validate(await session.workspace(), { offline, sample });
+    for (const problem of validationProblems(validation)) session.note(problem);
+    session.print(validation, () => validationText(validation));
+    if (validation.status === 'failed') session.fail();
+  },
+});

@@ -1,0 +1,40 @@
+import { pinProject, poll } from '../pipeline/poll.ts';
+import type { RunRecord } from '../pipeline/run-record.ts';
+import { parseSchedule, type ScheduleOptions } from '../pipeline/schedule.ts';
+import type { Workspace } from '../pipeline/workspace.ts';
+import { toProblems } from '../sdk/errors.ts';
+import type { Session } from './session.ts';
+
+/** Runs on schedule until SIGINT or SIGTERM. The project stays as it was loaded until SIGHUP. */
+export async function keepRunning(
+  session: Session,
+  options: ScheduleOptions,
+  runOnce: (workspace: Workspace, isFirst: boolean) => Promise<RunRecord>,
+): Promise<void> {
+  const schedule = parseSchedule(options);
+  const load = async (): Promise<Workspace> => pinProject(await session.workspace());
+  let current = await load();
+  const reload = async (): Promise<void> => {
+    try {
+      current = await load();
+      session.note('Loaded the project again. The next run uses it.');
+    } catch (error) {
+      for (const problem of toProblems(error)) current.emit({ kind: 'problem', level: 'error', problem });
+      session.note('The project stays as it was.');
+    }
+  };
+  process.on('SIGHUP', () => void reload());
+
+  let last: RunRecord | undefined;
+  const summary = await poll({
+    schedule,
+    workspace: () => current,
+    async cycle(workspace) {
+      const run = await runOnce(workspace, last === undefined);
+      session.logRun(run, last === undefined);
+      last = run;
+      return run.status === 'ok';
+    },
+  });
+  session.print({ ...summary, last }, ({ counted }) => `Stopped after ${counted(summary.runs, 'run')}.`);
+}

@@ -1,0 +1,109 @@
+import { checkDestination, deliver, type DeliverOptions, reportRefusal } from '../deliver/index.ts';
+import { describeStreams, extractStreams } from '../extract/index.ts';
+import type { DestinationConfig } from '../project/project.ts';
+import { MflowError, throwAll } from '../sdk/errors.ts';
+import type { StageContext } from '../staging/stage.ts';
+import { type DeclaredStream, streamId } from '../staging/streams.ts';
+import { checkModels, type Graph, loadGraph, transform, upstreamOf } from '../transform/index.ts';
+import { type DeliverRequest, findDestinations, modelPrivacy } from './deliver.ts';
+import { streamsFilling } from './extract.ts';
+import { modelFacts, modelsFeeding } from './model-facts.ts';
+import { notifyOfChange } from './notify.ts';
+import { recordRun } from './record-run.ts';
+import type { RunRecord } from './run-record.ts';
+import { declaredStreams, type ProjectSource, tablesOf, withSources } from './sources.ts';
+import type { Workspace } from './workspace.ts';
+
+export interface RunRequest extends DeliverRequest, Pick<DeliverOptions, 'fence'> {
+  /** Builds incremental models anew. `full` reads every record again and compares every row. */
+  readonly fullRefresh?: boolean;
+}
+
+/** What a run is to work on. Without `models` and `streams`, all of them. */
+interface Extent {
+  readonly destinations: readonly DestinationConfig[];
+  readonly models?: readonly string[];
+  readonly streams?: readonly DeclaredStream[];
+}
+
+/**
+ * Asks the sources for today's columns, checks the models and destinations against them, and then extracts, transforms
+ * and delivers. With `destinations` it does only what feeds them.
+ */
+export async function run(workspace: Workspace, request: RunRequest = {}): Promise<RunRecord> {
+  const extent = await extentOf(workspace, request.destinations);
+  const record = await withSources(
+    workspace,
+    (sources) => recordRun(workspace, 'run', (context) => runStages(workspace, context, sources, extent, request)),
+    extent.streams?.map(({ source }) => source),
+  );
+  await notifyOfChange(workspace, record);
+  return record;
+}
+
+async function extentOf(workspace: Workspace, names: readonly string[] = []): Promise<Extent> {
+  const { project } = workspace;
+  if (names.length === 0) return { destinations: project.destinations };
+  const destinations = findDestinations(project, names);
+  const declared = await declaredStreams(workspace);
+  const { models, streams } = upstreamOf(loadGraph(project, declared), modelsFeeding(destinations));
+  return { destinations, models, streams: declared.filter((stream) => streams.includes(streamId(stream))) };
+}
+
+async function runStages(
+  workspace: Workspace,
+  context: StageContext,
+  sources: readonly ProjectSource[],
+  extent: Extent,
+  { full, fullRefresh, allowDeletes, allowStale, fence }: RunRequest,
+): Promise<void> {
+  const { project, signal } = context;
+  const described = await describeStreams(context, streamsFilling(sources, extent.streams));
+  const enabled = described.filter(({ declared }) => declared.enabled);
+  if (enabled.length > 0 && enabled.every(({ errors }) => errors.length > 0)) {
+    await extractStreams(context, described);
+    return;
+  }
+
+  const opened = new Set(sources.map(({ config }) => config.name));
+  const idle = extent.streams ? (await declaredStreams(workspace)).filter(({ source }) => !opened.has(source)) : [];
+  const currentGraph = (): Graph => loadGraph(project, [...tablesOf(workspace, sources, described), ...idle]);
+  let graph = currentGraph();
+  const destinations = await checkFirst(context, graph, extent);
+  if (!destinations) return;
+
+  if (described.length > 0) await extractStreams(context, described, { full });
+  signal.throwIfAborted();
+  // Columns and child tables that follow the data are known only now.
+  if (described.some(({ declared }) => declared.inferred)) graph = currentGraph();
+  if (extent.models?.length !== 0) await transform(context, graph, { select: extent.models, fullRefresh });
+  signal.throwIfAborted();
+  if (destinations.length === 0) return;
+  await deliver(context, destinations, { full, allowDeletes, allowStale, fence, privacy: modelPrivacy });
+}
+
+/**
+ * Reports the destinations that would refuse their models, and resolves to the others. When mistakes leave no table to
+ * deliver, it throws them or resolves to nothing, so that no API call is spent on records.
+ */
+async function checkFirst(
+  context: StageContext,
+  graph: Graph,
+  { destinations }: Extent,
+): Promise<DestinationConfig[] | undefined> {
+  throwAll(graph.errors);
+  const only = modelsFeeding(destinations);
+  if (only.length === 0) return [...destinations];
+  const check = await checkModels(context, graph, { only });
+  const facts = modelFacts(graph, check);
+
+  const fit: DestinationConfig[] = [];
+  for (const config of destinations) {
+    const isRefused = config.enabled && reportRefusal(context, config, await checkDestination(context, config, facts));
+    if (!isRefused) fit.push(config);
+  }
+  const isDeliverable = modelsFeeding(fit).some((model) => check.models.get(model)?.status === 'ok');
+  if (isDeliverable || (fit.length === destinations.length && check.errors.length === 0)) return fit;
+  throwAll(check.errors.map((problem) => new MflowError(problem.code, problem.message, problem)));
+  return undefined;
+}
