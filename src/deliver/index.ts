@@ -15,6 +15,7 @@ export { deliver, type DeliverOptions, reportRefusal } from './deliver.ts';
 export type { SchemaStep } from './destination.ts';
 export type { DeliveryContext } from './open.ts';
 export type { PrivacyLookup } from './plan/keys.ts';
+export { requestTable } from './request.ts';
 export { distrustMemory } from './plan/memory.ts';
 export type { ChangeSample } from './plan/samples.ts';
 export { type DestinationPreview, previewDelivery, type TablePreview } from './preview.ts';

@@ -1,4 +1,4 @@
-import type { Connection } from '../staging/database.ts';
+import type { Connection, ResultColumn } from '../staging/database.ts';
 import type { StreamRecord } from '../staging/streams.ts';
 import type { Graph, Model } from './graph/nodes.ts';
 import { Lineage } from './lineage/index.ts';
@@ -10,6 +10,7 @@ export function lineageOf(
   graph: Graph,
   sqlOf: (model: Model) => string | undefined,
   records?: ReadonlyMap<string, StreamRecord>,
+  columnsOf?: (model: Model) => readonly ResultColumn[] | undefined,
 ): Lineage {
   const nodes = new Map(graph.nodes.filter(({ enabled }) => enabled).map((node) => [relationKey(node.relation), node]));
   return new Lineage(connection, (relation) => {
@@ -18,6 +19,8 @@ export function lineageOf(
     const { name } = node;
     if (node.kind === 'stream') return { kind: 'stream', name, columns: (records?.get(name) ?? node.declared).columns };
     const sql = sqlOf(node);
-    return sql !== undefined || node.materialized === 'seed' ? { kind: 'model', name, sql } : undefined;
+    return sql !== undefined || node.materialized === 'seed'
+      ? { kind: 'model', name, sql, columns: columnsOf?.(node) }
+      : undefined;
   });
 }

@@ -4,6 +4,7 @@ import { connections } from './connections.ts';
 import { deliver } from './deliver.ts';
 import { discover } from './discover.ts';
 import { extract } from './extract.ts';
+import { lineage } from './lineage.ts';
 import { preview } from './preview.ts';
 import { read } from './read.ts';
 import { run } from './run.ts';
@@ -28,6 +29,7 @@ export const commands: CommandModule[] = [
   discover,
   read,
   preview,
+  lineage,
   sql,
   compile,
   state,

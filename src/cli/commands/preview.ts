@@ -5,12 +5,14 @@ export const preview = defineCommand({
   summary: 'Show a few rows, with personal values masked',
   options: (parser) =>
     parser
-      .positional('name', { type: 'string', demandOption: true, describe: 'A stream' })
+      .positional('name', { type: 'string', demandOption: true, describe: 'A stream or a model' })
+      .option('model', { type: 'boolean', describe: 'The model, where a stream has the same name' })
       .option('limit', { ...wholeNumber('limit', 1, 1000), default: 5, describe: 'How many rows' }),
-  async run({ name, limit }, session) {
-    const { previewStream } = await import('../../pipeline/preview-stream.ts');
-    const brief = !session.args.json;
-    const { columns, rows } = await previewStream(await session.workspace(), name, { limit, brief });
+  async run({ name, limit, model }, session) {
+    const { preview } = await import('../../pipeline/preview.ts');
+    const options = { limit, model, brief: !session.args.json };
+    const { columns, rows, shadowsModel } = await preview(await session.workspace(), name, options);
     session.print(rows, (render) => render.rowsTable(rows, columns));
+    if (shadowsModel) session.note(`These rows are the stream's. Add --model for the model ${name}.`);
   },
 });
