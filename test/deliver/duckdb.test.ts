@@ -1,4 +1,66 @@
+import { existsSync } from 'node:fs';
+import { expect, test } from 'vitest';
+import { codes, counts, createEnvironment, values } from './harness.ts';
 import { duckDbPlace } from './places.ts';
 import { deliverySuite } from './suite.ts';
 
 deliverySuite('a DuckDB file', { place: duckDbPlace, noticesEdits: true });
+
+const mirror = { model: 'm', key: 'id', mode: 'mirror' };
+
+test('only schema --apply creates the file, and its tables keep every type as it is', async () => {
+  const place = await duckDbPlace();
+  const env = createEnvironment(place, { 'crm.all': mirror });
+  const model = `select 1 as id, {a: [1.5]} as record, 'b'::enum('a', 'b') as label, interval 30 days as span,
+    'a' || chr(0) as text, -1::hugeint as huge, '{"a": 1}'::json as json, [1, 2]::int[2] as pair, null as nothing`;
+  env.model('m', model);
+  expect(codes(await env.deliver())).toEqual(['table_missing']);
+  expect(await env.schema(false)).toHaveLength(2);
+  expect(existsSync(place.path)).toBe(false);
+  await env.schema();
+  expect(await env.schema()).toEqual([]);
+  await env.deliver();
+  expect(await place.query('from crm.all')).toEqual(await place.query(model));
+  await place.query('update crm.all set span = interval 1 month');
+  expect(counts(await env.deliver())).toEqual({ updated: 1 });
+});
+
+test('a key is added to a table without one, and generated columns are refused', async () => {
+  const place = await duckDbPlace();
+  await place.query('create table loose ("The Id" int); create table made (id int primary key, twice int as (id * 2))');
+  const env = createEnvironment(place, { loose: { ...mirror, columns: { id: 'The Id' } }, made: mirror });
+  env.model('m', 'select 1 as id, 2 as twice');
+  expect((await env.check()).tables.map(codes)).toEqual([['key_not_unique'], ['column_read_only']]);
+  await env.schema();
+  expect((await env.check()).tables.map(codes)).toEqual([[], ['column_read_only']]);
+});
+
+test("a table's own constraints name the row or the column, and undo every table", async () => {
+  const place = await duckDbPlace();
+  await place.query(
+    'create table first (id int primary key); create table ruled (id int primary key, n int check (n > 0), email text unique)',
+  );
+  const env = createEnvironment(place, {
+    first: { ...mirror, columns: { id: 'id' } },
+    ruled: { ...mirror, on_bad_row: 'skip' },
+  });
+  env.model('m', values('id, n, email', [1, 1, 'ann@example.com'], [2, 2, 'ann@example.com']));
+  const [first, ruled] = await env.deliverAll();
+  expect([first.status, ruled.status]).toEqual(['skipped', 'failed']);
+  expect(ruled.errors[0].message).not.toContain('example.com');
+  expect(await place.query('from first')).toEqual([]);
+  env.model('m', values('id, n, email', [1, 1, 'a'], [2, 0, 'b']));
+  expect((await env.deliverAll())[1]).toMatchObject({ inserted: 1, skippedRows: [{ key: 'id=2', column: 'n' }] });
+});
+
+test('environments of one process take turns at a shared file', async () => {
+  const place = await duckDbPlace();
+  await place.create('deals', { id: 'text' }, ['id']);
+  const deliveries = ['a', 'b', 'c'].map((id) => {
+    const env = createEnvironment(place, { deals: { ...mirror, scope: { id } } });
+    env.model('m', values('id', [id]));
+    return env.deliver();
+  });
+  expect((await Promise.all(deliveries)).flatMap(codes)).toEqual([]);
+  expect(await place.rows('deals')).toHaveLength(3);
+});

@@ -9,7 +9,7 @@ import { badRowsError, countAdjustments, listBadRows, plural } from './findings.
 import { guardDeletes } from './guard.ts';
 import type { Masks } from './keys.ts';
 import type { MemorySlot, Recollection } from './memory.ts';
-import { aliases, encodedColumns, sameKey, scopeFilters } from './rows.ts';
+import { aliases, encodedColumns, encodedValue, sameKey, scopeFilters } from './rows.ts';
 import { isMarked, readHeld, type Scratch, surveyModel, surveyWhole } from './survey.ts';
 
 export interface PlanInput {
@@ -195,15 +195,15 @@ function queries(
 ): Pick<Plan, 'upserts' | 'deletes' | 'held'> {
   const { mark } = route;
   const encoded = `select ${encodedColumns(route)} from ${model.relation} m`;
+  const isChanged = route.key.map((column) => `(${encodedValue(route, column)}) = c.${column.alias}`);
   const now = `${quoteText(new Date().toISOString())}::TIMESTAMPTZ`;
   const stamp = mark ? `, ${mark.encoding.encode(mark.source.type === 'BOOLEAN' ? 'true' : now)} as ${mark.alias}` : '';
   return {
     upserts:
       route.key.length === 0
         ? encoded
-        : `select c.n, c.action = 'insert' as is_new, c.ref, e.*
-      from (${encoded}) e
-      join (from ${changes} where action <> 'delete') c on ${sameKey(route, 'e', 'c')}`,
+        : `select c.n, c.action = 'insert' as is_new, c.ref, ${encodedColumns(route)}
+      from ${model.relation} m join (from ${changes} where action <> 'delete') c on ${isChanged.join(' and ')}`,
     deletes: `select n, ref, ${aliases(route.key)}${stamp} from ${changes} where action = 'delete'`,
     held: `select ${aliases(route.key)}, ref from ${base}`,
   };

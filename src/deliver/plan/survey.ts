@@ -77,6 +77,7 @@ export async function surveyModel(
     await connection.run(`create or replace temp table ${scratch.repeats} as ${repeatsIn(scratch.held, false)}`);
     heldRepeats = await connection.count(`select count(*) from ${scratch.repeats}`);
   }
+  const isCompared = againstHeld && (await connection.count(`select count(*) from ${scratch.held}`)) > 0;
   const held = heldRepeats > 0 ? `(select distinct on (${key}) * from ${scratch.held})` : scratch.held;
 
   const adjusted = route.columns.flatMap(
@@ -86,10 +87,10 @@ export async function surveyModel(
   await connection.run(
     `create or replace temp table ${scratch.model} as
      select ${aliases(route.key, 'e')}, ${hash} as hash, e.bad, e.adjusted,
-       ${anyOf(againstHeld ? compared.map((column) => differs(column, 'e', 'h')) : [])} as differs
+       ${anyOf(isCompared ? compared.map((column) => differs(column, 'e', 'h')) : [])} as differs
      from (select ${encodedColumns(route)}, ${anyOf(faultsOf(route).map(({ when }) => when))} as bad,
              ${anyOf(adjusted)} as adjusted from ${relation} m) e
-     ${againstHeld ? `left join ${held} h on ${sameKey(route, 'e', 'h')}` : ''}`,
+     ${isCompared ? `left join ${held} h on ${sameKey(route, 'e', 'h')}` : ''}`,
   );
 
   const fill = againstHeld ? `insert into ${scratch.repeats}` : `create or replace temp table ${scratch.repeats} as`;

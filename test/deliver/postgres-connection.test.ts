@@ -1,0 +1,109 @@
+import { execFileSync, spawn } from 'node:child_process';
+import { chownSync, rmSync, writeFileSync } from 'node:fs';
+import { afterAll, beforeAll, expect, onTestFinished, test, vi } from 'vitest';
+import { programPath } from '../../scripts/programs.js';
+import { connect } from '../../src/deliver/postgres/connect.ts';
+import { Secret } from '../../src/sdk/secret.ts';
+import { queryOnce } from '../support/postgres.ts';
+import { freePort, serverDir, startPostgres, unprivileged } from '../support/servers.ts';
+import { codes, counts, createEnvironment, values } from './harness.ts';
+import { postgresAddress } from './places.ts';
+
+const dir = serverDir();
+let server: Awaited<ReturnType<typeof startPostgres>>;
+let pooler: ReturnType<typeof spawn>;
+let pooledUrl: string;
+
+function selfSigned(name: string) {
+  const [key, certificate] = [`${dir}/${name}.key`, `${dir}/${name}.crt`];
+  const request = `req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -days 2 -subj /CN=${name}`;
+  execFileSync('openssl', [...request.split(' '), '-keyout', key, '-out', certificate], { stdio: 'ignore' });
+  const { uid, gid } = unprivileged();
+  if (uid !== undefined) chownSync(key, uid, gid!);
+  return { key, certificate };
+}
+
+beforeAll(async () => {
+  const { key, certificate } = selfSigned('localhost');
+  selfSigned('other');
+  writeFileSync(`${dir}/hba`, 'host all postgres all trust\nhostssl all guarded all scram-sha-256\n');
+  server = await startPostgres({ ssl: 'on', ssl_key_file: key, ssl_cert_file: certificate, hba_file: `${dir}/hba` });
+  await queryOnce(server.url, "create user guarded password 'p@ss/word'");
+
+  const port = await freePort();
+  writeFileSync(`${dir}/users`, '"postgres" ""\n');
+  writeFileSync(
+    `${dir}/pgbouncer.ini`,
+    `[databases]\npostgres = host=127.0.0.1 port=${server.port}\n[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = ${port}
+unix_socket_dir =\nauth_type = trust\nauth_file = ${dir}/users\npool_mode = transaction\ndefault_pool_size = 1\n`,
+  );
+  pooler = spawn(programPath('pgbouncer'), [`${dir}/pgbouncer.ini`], { ...unprivileged(), stdio: 'ignore' });
+  pooledUrl = `postgres://postgres@127.0.0.1:${port}/postgres`;
+  await vi.waitFor(() => queryOnce(pooledUrl, 'select 1'), { timeout: 20_000 });
+});
+
+afterAll(async () => {
+  pooler?.kill('SIGKILL');
+  await server?.stop();
+  rmSync(dir, { recursive: true, force: true });
+});
+
+/** `encrypted`, `plain`, or the error's code. */
+async function outcomeOf(url: string) {
+  try {
+    const client = await connect('out', new Secret(url));
+    onTestFinished(() => client.end());
+    const { rows } = await client.query('select ssl from pg_stat_ssl where pid = pg_backend_pid()');
+    return rows[0].ssl ? 'encrypted' : 'plain';
+  } catch (error) {
+    expect(`${error.message} ${error.hint}`).not.toMatch(/p@ss|p%40ss|wrong-one/);
+    return error.code;
+  }
+}
+
+test.each([
+  ['postgres@127.0.0.1', '', 'encrypted'],
+  ['postgres@127.0.0.1', 'sslmode=disable', 'plain'],
+  ['postgres@127.0.0.1', 'sslmode=allow', 'plain'],
+  ['guarded:p%40ss%2Fword@127.0.0.1', 'sslmode=allow', 'encrypted'],
+  ['postgres@127.0.0.1', 'sslmode=require', 'encrypted'],
+  ['postgres@127.0.0.1', 'sslmode=require&sslrootcert=DIR/other.crt', 'postgres_tls_failed'],
+  ['postgres@127.0.0.1', 'sslmode=verify-ca&sslrootcert=DIR/localhost.crt', 'encrypted'],
+  ['postgres@127.0.0.1', 'sslmode=verify-full&sslrootcert=DIR/localhost.crt', 'postgres_tls_failed'],
+  ['postgres@localhost', 'sslmode=verify-full&sslrootcert=DIR/localhost.crt', 'encrypted'],
+  ['postgres@localhost', 'sslmode=verify-full', 'postgres_tls_failed'],
+  ['postgres@localhost', 'sslmode=require&sslrootcert=DIR/missing.crt', 'postgres_tls_failed'],
+  ['postgres@127.0.0.1', 'sslmode=requre', 'postgres_url_invalid'],
+  ['guarded:wrong-one@127.0.0.1', '', 'postgres_login_failed'],
+  ['guarded:wrong-one#@127.0.0.1', '', 'postgres_url_invalid'],
+])('%s with "%s" gives %s', async (who, query, expected) => {
+  expect(await outcomeOf(`postgres://${who}:${server.port}/postgres?${query.replace('DIR', dir)}`)).toBe(expected);
+});
+
+test('a server without TLS, a missing database and a closed port are told apart', async () => {
+  expect(await outcomeOf(`${pooledUrl}?sslmode=require`)).toBe('postgres_tls_failed');
+  expect(await outcomeOf(`${server.url}_missing`)).toBe('postgres_database_missing');
+  expect(await outcomeOf(`postgres://postgres@127.0.0.1:${await freePort()}/postgres`)).toBe('postgres_unreachable');
+});
+
+test('PgBouncer in transaction mode carries a delivery, and its one connection is left as it was', async () => {
+  const env = createEnvironment(postgresAddress(pooledUrl), { pooled: { model: 'm', key: 'id', mode: 'mirror' } });
+  env.model('m', values('id, v', [1, 'a'], [2, 'b']));
+  await env.schema();
+  await env.deliver();
+  env.model('m', values('id, v', [2, 'c'], [3, 'd']));
+  expect(counts(await env.deliver({ full: true }))).toEqual({ inserted: 1, updated: 1, deleted: 1 });
+  const left = `select current_setting('lock_timeout') as timeout, to_regclass('pg_temp.mflow_stage') as stage,
+    (select count(*)::int from pg_locks where locktype = 'advisory') as locks`;
+  expect(await queryOnce(pooledUrl, left)).toEqual([{ timeout: '0', stage: null, locks: 0 }]);
+});
+
+test('a server that crashes before the commit loses the whole delivery, and the next run makes it', async () => {
+  const env = createEnvironment(postgresAddress(server.url), { crashed: { model: 'm', key: 'id', mode: 'mirror' } });
+  env.model('m', 'select range as id from range(100)');
+  await env.schema();
+  let fences = 0;
+  const lost = await env.deliver({ fence: async () => void (++fences === 2 && (await server.restart())) });
+  expect([codes(lost), counts(lost)]).toEqual([['postgres_connection_lost'], { status: 'failed' }]);
+  expect(counts(await env.deliver())).toEqual({ inserted: 100 });
+});
