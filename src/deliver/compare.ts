@@ -3,7 +3,8 @@ import type { Problem } from '../sdk/errors.ts';
 import type { Connection } from '../staging/database.ts';
 import type { TableResult } from '../staging/results.ts';
 import { quoteText } from '../staging/sql.ts';
-import { type Job, type JobOptions, type Standing, visitDestinations } from './jobs.ts';
+import type { Filter } from './destination.ts';
+import { type Job, type JobOptions, readingModel, type Standing, visitDestinations } from './jobs.ts';
 import type { DeliveryContext } from './open.ts';
 import { type KeyValues, keyValues } from './plan/keys.ts';
 import { aliases, encodedColumns, encodedValue, sameKey, scopeFilters } from './plan/rows.ts';
@@ -63,7 +64,10 @@ export async function compareDestinations(
             for (const job of jobs) {
               await job.route.table.witness(job.route, []);
               const compare = job.route.key.length > 0 ? compareByKey : compareWhole;
-              found.set(job.standing, await compare(connection, job, options.key));
+              found.set(
+                job.standing,
+                await readingModel(job.route.mapping, () => compare(connection, job, options.key)),
+              );
             }
           },
         ),
@@ -97,8 +101,13 @@ async function compareByKey(connection: Connection, { route, model, masks }: Job
   const scratch = scratchFor(0);
   const { mode } = route.mapping;
   const unscoped = route.key.filter((column) => !route.scope.some((scope) => scope.column === column));
-  const filters =
-    only !== undefined && unscoped.length === 1 ? unscoped.map(({ alias }) => ({ alias, values: [only] })) : [];
+  const filters: Filter[] = [];
+  if (only !== undefined && unscoped.length === 1 && unscoped[0]) {
+    const { alias, encoding } = unscoped[0];
+    const fits = await connection.count(`select count(try_cast(${quoteText(only)} as ${encoding.type}))`);
+    if (!fits) return NOTHING;
+    filters.push({ alias, values: [only] });
+  }
   await readHeld(connection, route, scratch.held, [...scopeFilters(route), ...filters]);
   let { relation } = model;
   if (only !== undefined) {

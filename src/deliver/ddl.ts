@@ -19,7 +19,8 @@ export interface Dialect {
   /** The column type that holds every value of a DuckDB type. */
   typeFor(type: string): string;
   inspect(name: string): Promise<SqlTable | undefined>;
-  hasSchema(name: string): Promise<boolean>;
+  /** The schema that a name stands for, if it exists. */
+  findSchema(name: string): Promise<string | undefined>;
 }
 
 export function sameMembers(a: readonly string[], b: readonly string[]): boolean {
@@ -55,8 +56,10 @@ export async function schemaSteps(dialect: Dialect, requests: readonly TableRequ
     const table = await dialect.inspect(mapping.table);
 
     if (!table) {
-      const { schema, name } = parseTableName(mapping.table);
-      if (schema !== undefined && !schemas.has(schema) && !(await dialect.hasSchema(schema))) {
+      const { schema: written, name } = parseTableName(mapping.table);
+      const found = written && (await dialect.findSchema(written));
+      const schema = found ?? written;
+      if (schema !== undefined && found === undefined && !schemas.has(schema)) {
         schemas.add(schema);
         step(`CREATE SCHEMA ${quoteName(schema)};`);
       }

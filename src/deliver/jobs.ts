@@ -1,5 +1,5 @@
 import type { DestinationConfig, TableMapping } from '../project/project.ts';
-import { MflowError, type Problem, toProblems } from '../sdk/errors.ts';
+import { messageOf, MflowError, type Problem, toProblems } from '../sdk/errors.ts';
 import type { Connection } from '../staging/database.ts';
 import type { TableResult } from '../staging/results.ts';
 import { bindTable, parentsFirst } from './bind.ts';
@@ -48,6 +48,19 @@ export function fail(standing: Standing, errors: readonly Problem[]): void {
   standing.errors.push(...errors.flatMap((error) => (error instanceof Error ? toProblems(error) : error)));
 }
 
+/** A view runs only when it is read, so its SQL can still fail here, on a value that DuckDB then quotes. */
+export async function readingModel<Result>(mapping: TableMapping, work: () => Promise<Result>): Promise<Result> {
+  try {
+    return await work();
+  } catch (error) {
+    const [line = ''] = messageOf(error).split('\n');
+    if (error instanceof MflowError || !/^[\w ]+ Error: /.test(line)) throw error;
+    const message = `${mapping.table}: reading ${mapping.model} failed. ${line.replace(/['"].*['"]|['"].*/, '…')}`;
+    const hint = `To see the whole error, with its values: mflow sql "select * from ${mapping.model}"`;
+    throw new MflowError('model_unreadable', message, { hint, place: mapping.place });
+  }
+}
+
 export interface Visitor {
   readonly access: 'read' | 'write';
   readonly work: (visit: Visit) => Promise<void>;
@@ -85,9 +98,10 @@ export function visitDestinations(
       try {
         const requested = [];
         for (const item of ready) {
+          const { mapping } = item.standing;
           const { request, errors } = requestTable(
-            item.standing.mapping,
-            await connection.describe(item.model.relation),
+            mapping,
+            await readingModel(mapping, () => connection.describe(item.model.relation)),
           );
           fail(item.standing, errors);
           await database.allowWidth(connection, request.columns.length);

@@ -1,4 +1,4 @@
-import type { Job, Visit } from './jobs.ts';
+import { type Job, readingModel, type Visit } from './jobs.ts';
 import { Outcome } from './outcome.ts';
 import { memorySlot, recollections } from './plan/memory.ts';
 import { planTable, totalOf } from './plan/plan.ts';
@@ -32,17 +32,19 @@ export async function planJobs(
     const trusted =
       !options.full && witness !== undefined && known?.witness === witness && known.layout === slot.layout && isFresh;
     const allowDeletes = options.allowDeletes === true;
-    const plan = await planTable({
-      connection,
-      route,
-      model,
-      scratch: scratchFor(index),
-      slot,
-      known,
-      trusted,
-      allowDeletes,
-      masks,
-    });
+    const plan = await readingModel(route.mapping, () =>
+      planTable({
+        connection,
+        route,
+        model,
+        scratch: scratchFor(index),
+        slot,
+        known,
+        trusted,
+        allowDeletes,
+        masks,
+      }),
+    );
     outcomes.set(job, new Outcome(plan, witness, (rows) => onProgress(job, rows, totalOf(plan.counts))));
   }
   return outcomes;

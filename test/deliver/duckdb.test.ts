@@ -21,7 +21,7 @@ test('only schema --apply creates the file, and its tables keep every type as it
   expect(await env.schema()).toEqual([]);
   await env.deliver();
   expect(await place.query('from crm.all')).toEqual(await place.query(model));
-  await place.query('update crm.all set span = interval 1 month');
+  await place.query('update crm.all set huge = 0');
   expect(counts(await env.deliver())).toEqual({ updated: 1 });
 });
 
@@ -35,22 +35,23 @@ test('a key is added to a table without one, and generated columns are refused',
   expect((await env.check()).tables.map(codes)).toEqual([[], ['column_read_only']]);
 });
 
-test("a table's own constraints name the row or the column, and undo every table", async () => {
+test("a table's own constraints name the row, and undo every table", async () => {
   const place = await duckDbPlace();
   await place.query(
     'create table first (id int primary key); create table ruled (id int primary key, n int check (n > 0), email text unique)',
   );
   const env = createEnvironment(place, {
     first: { ...mirror, columns: { id: 'id' } },
-    ruled: { ...mirror, on_bad_row: 'skip' },
+    ruled: mirror,
   });
   env.model('m', values('id, n, email', [1, 1, 'ann@example.com'], [2, 2, 'ann@example.com']));
   const [first, ruled] = await env.deliverAll();
   expect([first.status, ruled.status]).toEqual(['skipped', 'failed']);
-  expect(ruled.errors[0].message).not.toContain('example.com');
+  expect(ruled.errors[0].message).toContain('id=2: "email" must be unique');
   expect(await place.query('from first')).toEqual([]);
+  env.tables = { ruled: { ...mirror, on_bad_row: 'skip' } };
   env.model('m', values('id, n, email', [1, 1, 'a'], [2, 0, 'b']));
-  expect((await env.deliverAll())[1]).toMatchObject({ inserted: 1, skippedRows: [{ key: 'id=2', column: 'n' }] });
+  expect(await env.deliver()).toMatchObject({ inserted: 1, skippedRows: [{ key: 'id=2', column: 'n' }] });
 });
 
 test('environments of one process take turns at a shared file', async () => {

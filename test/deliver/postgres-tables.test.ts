@@ -137,6 +137,19 @@ test.each(['restrict', 'cascade'])('parents are written first and deleted last (
   expect(await rows(`select * from ${action}d.child`)).toEqual([[1, 3, 'mine']]);
 });
 
+test('a table of keys alone takes a key that someone else put there', async () => {
+  const env = await setUp(
+    'create table keys (id int primary key); insert into keys values (2)',
+    'keys',
+    values('id', [1]),
+    { mode: 'upsert' },
+  );
+  await env.deliver();
+  env.model('m', values('id', [1], [2]));
+  expect(counts(await env.deliver())).toEqual({ unchanged: 2 });
+  expect(await env.compare({ key: 'no number' })).toMatchObject({ status: 'ok', equal: 0 });
+});
+
 test('a unique value can pass from one row to another in one run', async () => {
   const people = (...list: unknown[][]) => values('id, email', ...list);
   const env = await setUp(

@@ -76,6 +76,15 @@ test("a model's collation hides no change", async () => {
   expect(counts(await env.deliver({ full: true }))).toEqual({ updated: 1 });
 });
 
+test('a view that fails on a value stops its destination without showing the value', async () => {
+  const env = setUp('deals');
+  env.model('deals', "select email::int as id from (values ('ann@example.com')) rows(email)");
+  const { errors } = await env.deliver();
+  expect(errors).toMatchObject([
+    { code: 'model_unreadable', message: expect.stringContaining('convert string … to INT32') },
+  ]);
+});
+
 test('the offline check finds every name that the model lacks', () => {
   const mapping = {
     table: 't',

@@ -7,6 +7,7 @@ import { quoteText } from '../../staging/sql.ts';
 import type { TableChanges } from '../changes.ts';
 import { schemaSteps } from '../ddl.ts';
 import type { Destination, DestinationContext, SchemaStep } from '../destination.ts';
+import { findByName } from '../request.ts';
 import type { Route, TableRequest } from '../route.ts';
 import { formatTableName, parseTableName } from '../table-name.ts';
 import { UNTYPED_NULL } from '../values/types.ts';
@@ -94,14 +95,17 @@ class DuckDbFile implements Destination<DuckDbTable> {
 
   async reconcile(requests: readonly TableRequest[], apply: boolean): Promise<SchemaStep[]> {
     const { connection } = this.#context;
-    const hasSchema = async (name: string): Promise<boolean> =>
-      name.toLowerCase() === 'main' ||
-      (await connection.count(
-        `select count(*) from duckdb_schemas() where ${IN_FILE} and lower(schema_name) = lower(?)`,
-        [name],
-      )) > 0;
+    const schemas = await connection.all<{ name: string }>(
+      `select schema_name as name from duckdb_schemas() where ${IN_FILE}`,
+    );
+    const findSchema = (name: string): Promise<string | undefined> =>
+      Promise.resolve(findByName(this.#isAttached ? schemas : [{ name: 'main' }], name)?.name);
     const steps = await schemaSteps(
-      { typeFor: (type) => type.replaceAll(UNTYPED_NULL, 'VARCHAR'), inspect: (name) => this.inspect(name), hasSchema },
+      {
+        typeFor: (type) => type.replaceAll(UNTYPED_NULL, 'VARCHAR'),
+        inspect: (name) => this.inspect(name),
+        findSchema,
+      },
       requests,
     );
     const automatic = apply ? steps.filter(({ manual }) => !manual) : [];

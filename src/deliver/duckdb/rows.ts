@@ -11,13 +11,7 @@ import { convert, NO_CONVERSION } from '../values/convert.ts';
 const nameOf = ({ target }: RoutedColumn): string => quoteName(target.name);
 
 export function encodeFor(source: ResultColumn, column: TargetColumn): Encoding | string {
-  const encoding = convert(source.type, column.type);
-  if (!encoding) return NO_CONVERSION;
-  // DuckDB takes 30 days for a month.
-  const isLoose = column.type.includes('INTERVAL');
-  return isLoose
-    ? { ...encoding, differs: (sent, held) => `${sent}::VARCHAR is distinct from ${held}::VARCHAR` }
-    : encoding;
+  return convert(source.type, column.type) ?? NO_CONVERSION;
 }
 
 /** A query for the route's columns under their aliases. */

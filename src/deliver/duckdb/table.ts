@@ -63,7 +63,7 @@ export class DuckDbTable implements SqlTable {
   isUnique(columns: readonly string[]): boolean {
     const { constraints, indexes } = this.#facts;
     const keys = [
-      ...constraints.filter(({ kind }) => kind === 'PRIMARY KEY' || kind === 'UNIQUE').map((key) => key.columns),
+      ...constraints.filter(({ kind }) => isUniqueKind(kind)).map((key) => key.columns),
       ...indexes.map((index) => index.map((name) => name.replace(/^"(.*)"$/, '$1').replaceAll('""', '"'))),
     ];
     const lower = (names: readonly string[]): string[] => names.map((name) => name.toLowerCase());
@@ -89,24 +89,39 @@ export class DuckDbTable implements SqlTable {
   }
 
   /**
-   * Reports the rows that a CHECK would refuse, and gives the changes without them. DuckDB cannot undo one statement
-   * of a transaction, so they have to be found beforehand.
+   * Reports the rows that a CHECK or a second unique key would refuse, and gives the changes without them. DuckDB
+   * cannot undo one statement of a transaction, so they have to be found beforehand. Call it after the deletes.
    */
   async withoutRefused(changes: TableChanges): Promise<TableChanges> {
     const { route, counts, receipt } = changes;
+    if (counts.inserted + counts.updated === 0) return changes;
+    const key = route.key.map(({ target }) => target.name);
     const isDelivered = (name: string): boolean => route.columns.some(({ target }) => target.name === name);
-    const checks = this.#facts.constraints.filter(
-      ({ kind, columns }) => kind === 'CHECK' && columns.every(isDelivered),
-    );
     const named = route.columns.map(({ alias, target }) => `${alias} as ${quoteName(target.name)}`).join(', ');
     let { upserts } = changes;
-    for (const { expression, columns } of counts.inserted + counts.updated > 0 ? checks : []) {
+    for (const { kind, expression, columns } of this.#facts.constraints) {
+      const isRival = isUniqueKind(kind) && !sameMembers(columns, key);
+      if (!(isRival || kind === 'CHECK') || !columns.every(isDelivered)) continue;
+      const offenders = isRival ? this.#repeating(columns, key) : `from sent where not (${expression})`;
       const rows = await this.#connection.all<{ n: string }>(
-        `select _mflow_n as n from (select n as _mflow_n, ${named} from (${upserts})) where not (${expression}) order by 1`,
+        `with sent as (select n as _mflow_n, ${named} from (${upserts})) select _mflow_n as n from (${offenders}) order by 1`,
       );
-      for (const { n } of rows) await receipt.refused(Number(n), `fails CHECK ${expression}`, columns[0]);
+      const reason = isRival ? "must be unique, and is another row's" : `fails CHECK ${expression}`;
+      for (const { n } of rows) await receipt.refused(Number(n), reason, columns.join(', '));
       if (rows.length > 0) upserts = `from (${upserts}) where n not in (${rows.map(({ n }) => n).join(', ')})`;
     }
     return { ...changes, upserts };
   }
+
+  /** The rows of `sent` whose `columns` are taken, by a row that stays as it is or by one with a lower key. */
+  #repeating(columns: readonly string[], key: readonly string[]): string {
+    const list = (names: readonly string[]): string => names.map((name) => quoteName(name)).join(', ');
+    return `from (from sent union all by name from ${this.relation} anti join sent using (${list(key)}))
+      where ${columns.map((name) => `${quoteName(name)} is not null`).join(' and ')}
+      qualify row_number() over (partition by ${list(columns)} order by _mflow_n is not null, ${list(key)}) > 1`;
+  }
+}
+
+function isUniqueKind(kind: string): boolean {
+  return kind === 'PRIMARY KEY' || kind === 'UNIQUE';
 }

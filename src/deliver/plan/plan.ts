@@ -9,7 +9,7 @@ import { badRowsError, countAdjustments, listBadRows, plural } from './findings.
 import { guardDeletes } from './guard.ts';
 import type { Masks } from './keys.ts';
 import type { MemorySlot, Recollection } from './memory.ts';
-import { aliases, encodedColumns, encodedValue, sameKey, scopeFilters } from './rows.ts';
+import { aliases, encodedColumns, encodedValue, faultsOf, sameKey, scopeFilters } from './rows.ts';
 import { isMarked, readHeld, type Scratch, surveyModel, surveyWhole } from './survey.ts';
 
 export interface PlanInput {
@@ -98,6 +98,14 @@ async function planByKey(input: PlanInput): Promise<Plan> {
 /** Without a key a table can only be replaced, and a row that goes while another comes counts as an update. */
 async function planWhole(input: PlanInput): Promise<Plan> {
   const { connection, route, model, scratch, known } = input;
+  for (const { column, when, reason } of faultsOf(route)) {
+    const [bad] = await connection.all<{ reason: string; total: string }>(
+      `select ${reason} as reason, count(*) over () as total from ${model.relation} m where ${when} limit 1`,
+    );
+    if (!bad) continue;
+    const row = { key: 'without a key', column: column.target.name, reason: bad.reason };
+    return { ...idlePlan(input, 0), errors: [badRowsError(route, [row], Number(bad.total))] };
+  }
   const { rows, live, added, removed } = await surveyWhole(connection, route, model.relation, scratch);
   const updated = Math.min(added, removed);
   const counts = { inserted: added - updated, updated, deleted: removed - updated };
@@ -140,13 +148,14 @@ async function noteSeen({ connection, route, scratch, slot, known }: PlanInput):
 /** A bad row is neither written nor deleted: what the destination has under its key stays. */
 function changesQuery({ route, model, scratch }: PlanInput, base: string): string {
   const { mode } = route.mapping;
+  const mayUpdate = mode !== 'append' && route.columns.some(({ compared }) => compared);
   const key = route.key.map(({ alias }) => `coalesce(c.${alias}, b.${alias}) as ${alias}`).join(', ');
   return `select row_number() over () as n, * from (
     select ${key}, c.hash, b.ref, c.adjusted, b.delivered,
       case when c.bad then null
            when c.hash is null then if(not b.marked and (b.delivered or ${!model.partial}), 'delete', null)
            when b.marked is null then 'insert'
-           when ${mode !== 'append'} and c.hash is distinct from b.hash then 'update' end as action
+           when ${mayUpdate} and c.hash is distinct from b.hash then 'update' end as action
     from ${scratch.model} c ${mode === 'mirror' ? 'full' : 'left'} join ${base} b on ${sameKey(route, 'c', 'b')}
   ) where action is not null`;
 }

@@ -100,6 +100,10 @@ export async function listTables(session: Session): Promise<string[]> {
   return rows.map(({ schema, name }) => formatTableName(schema, name));
 }
 
-export async function hasSchema(session: Session, name: string): Promise<boolean> {
-  return (await session.all('select from pg_namespace where nspname = $1', [name])).length > 0;
+export async function findSchema(session: Session, name: string): Promise<string | undefined> {
+  const [found] = await session.all<{ name: string }>(
+    'select nspname as name from pg_namespace where nspname::text in ($1, lower($1)) order by nspname::text = $1 desc',
+    [name],
+  );
+  return found?.name;
 }

@@ -7,7 +7,7 @@ import { digest } from '../plan/memory.ts';
 import type { Route, TableRequest } from '../route.ts';
 import { parseTableName } from '../table-name.ts';
 import { applyChanges, Clash } from './apply.ts';
-import { hasSchema, listTables, readTable } from './catalog.ts';
+import { findSchema, listTables, readTable } from './catalog.ts';
 import { connect } from './connect.ts';
 import { sqlState } from './errors.ts';
 import { Session } from './session.ts';
@@ -60,7 +60,7 @@ class Postgres implements Destination<PostgresTable> {
     const session = this.#session;
     const plan = (): Promise<SchemaStep[]> =>
       schemaSteps(
-        { typeFor, inspect: (name) => this.inspect(name), hasSchema: (name) => hasSchema(session, name) },
+        { typeFor, inspect: (name) => this.inspect(name), findSchema: (name) => findSchema(session, name) },
         requests,
       );
     if (!apply) return session.explained(plan);

@@ -15,8 +15,6 @@ import { encodingFor, fromText, withoutTrailingZeros } from './values.ts';
 
 type PostgresColumn = TargetColumn & ColumnFacts;
 
-const INTEGER_RANGES: Readonly<Record<string, bigint>> = { int2: 2n ** 15n, int4: 2n ** 31n, int8: 2n ** 63n };
-
 export class PostgresTable implements SqlTable {
   readonly id: string;
   readonly sqlName: string;
@@ -42,6 +40,7 @@ export class PostgresTable implements SqlTable {
           ? 'is GENERATED ALWAYS AS IDENTITY'
           : undefined,
       // A trigger may fill it in.
+      notNull: column.notNull && !facts.hasTriggers,
       required: column.notNull && !column.hasDefault && column.identity === '' && !facts.hasTriggers,
     }));
   }
@@ -98,7 +97,7 @@ export class PostgresTable implements SqlTable {
     return { errors, warnings };
   }
 
-  #missingGrants({ mapping, columns, mark }: Route): string[] {
+  #missingGrants({ mapping, columns, key, mark }: Route): string[] {
     const lacks = (privilege: keyof ColumnFacts['privileges'], among = columns): string[] =>
       among.every((column) => factsOf(column).privileges[privilege]) ? [] : [privilege];
     const onTable = [
@@ -108,7 +107,7 @@ export class PostgresTable implements SqlTable {
         ? []
         : lacks(
             'UPDATE',
-            columns.filter(({ compared }) => compared),
+            columns.filter((column) => !key.includes(column)),
           )),
       ...(mapping.mode === 'mirror' && !mark && !this.facts.canDelete ? ['DELETE'] : []),
     ];
@@ -172,18 +171,11 @@ function factsOf(column: RoutedColumn): ColumnFacts {
   return column.target as PostgresColumn;
 }
 
-function condition(route: Route, filters: readonly Filter[]): string {
-  const conditions = route.key.flatMap((column) =>
+function condition({ key }: Route, filters: readonly Filter[]): string {
+  const conditions = key.flatMap(({ alias, target }) =>
     filters
-      .filter(({ alias }) => alias === column.alias)
-      .map(({ values }) => {
-        // A value that the column cannot hold matches no row, where the server would call it an error.
-        const range = INTEGER_RANGES[factsOf(column).base];
-        const possible = values.filter(
-          (text) => !range || (/^-?\d+$/.test(text) && BigInt(text) >= -range && BigInt(text) < range),
-        );
-        return `${quoteName(column.target.name)} in (${[...possible.map(pg.escapeLiteral), 'NULL'].join(', ')})`;
-      }),
+      .filter((filter) => filter.alias === alias)
+      .map(({ values }) => `${quoteName(target.name)} in (${values.map(pg.escapeLiteral).join(', ')})`),
   );
   return conditions.join(' and ') || 'true';
 }
