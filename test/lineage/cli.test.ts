@@ -115,10 +115,13 @@ describe('masks on built models', () => {
 
   test('a delivery plan and a failed test show no address', async () => {
     await json('schema', '--apply');
+    await json('deliver');
+    write({ 'models/customers.sql': FILES['models/customers.sql'].replace('lower(', 'upper(') });
+    await json('transform');
     write({ 'tests/no_logins.sql': `select login as who from {{ ref('customers') }}` });
     for (const { stdout, stderr } of [await cli('deliver', '--dry-run', '--json'), await cli('test')]) {
       expect(stdout + stderr).toContain('•••@');
-      for (const login of logins) expect(stdout + stderr).not.toContain(login);
+      for (const login of logins) expect((stdout + stderr).toLowerCase()).not.toContain(login);
     }
   });
 
