@@ -23,8 +23,8 @@ const FIRST_BUDGET = { limit: 100, windowMs: 10_000 };
 const DAILY_LIMIT_MEMORY_MS = 60_000;
 const ACCOUNT: Subject = { name: "the account's details", scope: 'oauth' };
 
-/** Most properties of most records are null. Cutting them out of the text first halves the time that parsing takes. */
-const parse = (text: string): unknown => JSON.parse(text.replace(/,"\w+":null/g, ''));
+/** Most properties of most records are null. Cutting them out of the text is cheaper than out of objects. */
+const parse = (text: string): unknown => JSON.parse(text.replace(/(?:,"\w+":null)+/g, ''));
 
 function authOf({ token, client_id, client_secret, refresh_token, base_url }: Options): Auth {
   if (token) return bearerAuth(token);
@@ -47,7 +47,7 @@ export class Api {
 
   constructor(options: Options, signal: AbortSignal) {
     this.#options = options;
-    this.#searches = new RateLimiter({ limit: options.search_per_second, windowMs: 1000 });
+    this.#searches = new RateLimiter({ limit: options.search_per_second, windowMs: 1000, paced: true });
     this.#client = new HttpClient({
       name: 'HubSpot',
       baseUrl: options.base_url,

@@ -126,8 +126,17 @@ export async function* pagesById(
     const page = await search({ ...request, filters: [...request.filters, ...idFilter(ids)] });
     yield page;
     if (page.after === undefined || page.lastId === undefined) return;
+    if (page.lastId < ids.from || page.lastId >= ids.to) throw notAdvancing();
     ids = request.descending ? { ...ids, to: page.lastId } : { ...ids, from: page.lastId + 1n };
   }
+}
+
+/** Asking again would never end. */
+export function notAdvancing(): MflowError {
+  return new MflowError('hubspot_bad_reply', "HubSpot's search gave records outside the ids that it was asked for.", {
+    hint: 'Run again later. Nothing is lost.',
+    retryable: true,
+  });
 }
 
 export function chunks<Item>(items: readonly Item[], size: number): Item[][] {

@@ -37,6 +37,7 @@ const columns = {
 
 /** Active and deactivated owners, read whole on each run. */
 export function ownersStream(api: Api, settings: Settings): Resource {
+  const isWanted = rowFilter(SUBJECT.name, columns, settings.where);
   let limit = settings.pageSize ?? LARGE_PAGE;
 
   async function list(archived: boolean): Promise<Owner[]> {
@@ -68,7 +69,6 @@ export function ownersStream(api: Api, settings: Settings): Resource {
     headline: ['id', 'email', 'first_name', 'last_name', 'type', 'archived'],
     check: () => api.check(SUBJECT, () => api.results(SUBJECT, { path: PATH, query: { limit: 1 } })),
     async *read({ staged }) {
-      const isWanted = rowFilter(SUBJECT.name, columns, settings.where);
       const known = await staged.query<{ id: string }>('select id from staged');
       const owners = new Map<string, Row<typeof columns>>();
       const add = async (archived: boolean): Promise<void> => {

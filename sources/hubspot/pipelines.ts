@@ -45,6 +45,7 @@ export function pipelinesStream(api: Api, type: PipelineType, settings: Settings
     ...type.ownColumns,
     archived: 'boolean',
   };
+  const isWanted = rowFilter(type.name, columns, settings.where);
   const fetchStages = async (): Promise<(Row & StageKey)[]> => {
     const { results } = await api.results<Pipeline>(type, { path: `/crm/pipelines/${API_VERSION}/${type.path}` });
     return results.flatMap((pipeline) => pipeline.stages.map((stage) => toRow(pipeline, stage)));
@@ -59,7 +60,6 @@ export function pipelinesStream(api: Api, type: PipelineType, settings: Settings
     keepsDeleted: settings.where.length === 0,
     check: () => api.check(type, fetchStages),
     async *read({ staged }) {
-      const isWanted = rowFilter(type.name, columns, settings.where);
       const stages = await fetchStages();
       const current = new Set(stages.map(keyOf));
       const known = await staged.query<Row & StageKey>(`select ${Object.keys(columns).join(', ')} from staged`);

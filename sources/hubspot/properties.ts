@@ -63,7 +63,8 @@ export class PropertySet {
 
   /** From a saved catalog. A name in `expected` that it lacks is taken to be text. */
   static offline(type: ObjectType, catalog: Columns = {}, expected: readonly string[] = []): PropertySet {
-    const known = new Map(expected.map((name) => [name, assumed(name, builtIn(type)[name] ?? 'text')]));
+    const own = expected.filter((name) => !RESERVED.includes(name));
+    const known = new Map(own.map((name) => [name, assumed(name, builtIn(type)[name] ?? 'text')]));
     for (const [column, saved] of Object.entries(catalog)) {
       if (typeof saved === 'string' || !saved.within) continue;
       const name = saved.origin ?? column;
@@ -114,7 +115,8 @@ export class PropertySet {
   /** What a stream reads. A few properties come whatever it lists, since increments and merges depend on them. */
   select(settings: Pick<Settings, 'properties' | 'allProperties' | 'cursor'>): Property[] {
     const { created, modified, defaults } = this.#type;
-    const wanted = settings.properties ?? (settings.allProperties ? this.#properties.keys() : Object.keys(defaults));
+    const listed = settings.properties?.filter((name) => this.#properties.has(name) || !RESERVED.includes(name));
+    const wanted = listed ?? (settings.allProperties ? this.#properties.keys() : Object.keys(defaults));
     const names = new Set([...wanted, ID_PROPERTY, created, modified, MERGED_IDS]);
     if (settings.cursor) names.add(this.named(settings.cursor).name);
     return [...new Set([...names].map((name) => this.#exactly(name)))];

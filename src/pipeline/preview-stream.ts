@@ -30,7 +30,8 @@ export function maskRow(row: JsonObject, columns: Readonly<Record<string, Column
   );
   for (const [name, column] of entries) {
     const { within, origin = name } = column;
-    const raw = within === undefined ? undefined : (row[within] as JsonObject | null | undefined)?.[origin];
+    const holder = (within === undefined ? {} : (row[within] ?? {})) as JsonObject;
+    const raw = Object.hasOwn(holder, origin) ? holder[origin] : undefined;
     if (within === undefined || raw === undefined) continue;
     // A value that does not fit its column may be any text.
     const privacy = row[name] === null ? 'text' : privacyOf(column);

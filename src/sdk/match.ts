@@ -35,7 +35,7 @@ export function compareValues(a: Comparable | undefined, b: Comparable | undefin
 /** A column's value as staging would take it from the row. */
 export function valueIn(row: Row, name: string, { type, within, origin }: Column): Json {
   const holder = within === undefined ? undefined : (row[within] as JsonObject | undefined);
-  const value = row[name] ?? holder?.[origin ?? name] ?? null;
+  const value = own(row, name) ?? (holder && own(holder, origin ?? name)) ?? null;
   if (value instanceof Date) return value.toISOString();
   if (value === '') return null;
   return type === 'boolean' && typeof value === 'string' ? value === 'true' : value;
@@ -43,7 +43,7 @@ export function valueIn(row: Row, name: string, { type, within, origin }: Column
 
 /** The column of this name. Throws, with the nearest name, if there is none. */
 export function columnNamed(stream: string, columns: Columns, name: string): Column {
-  const declared = Object.hasOwn(columns, name) ? columns[name] : undefined;
+  const declared = own(columns, name);
   if (declared) return toColumn(declared);
   throw new UsageError('unknown_property', `${stream} has no property "${name}".`, {
     hint: didYouMean(name, Object.keys(columns)),
@@ -117,4 +117,9 @@ function isLike(text: string, pattern: string): boolean {
     position = found + part.length;
   }
   return text.startsWith(first) && text.endsWith(last) && position <= text.length - last.length;
+}
+
+/** A field may be called `constructor`. */
+function own<Value>(fields: Readonly<Record<string, Value>>, name: string): Value | undefined {
+  return Object.hasOwn(fields, name) ? fields[name] : undefined;
 }

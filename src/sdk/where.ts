@@ -16,8 +16,8 @@ const FIELD = /"([^"]+)"|([\p{L}\p{N}_.-]+)/uy;
 const OPERATOR = /<=|>=|!=|<>|==|[=<>]|(?:like|contains|in|between|is\s+not\s+null|is\s+null)\b/iy;
 const QUOTED = /'((?:[^']|'')*)'|"((?:[^"]|"")*)"/y;
 /** Runs up to a word that joins conditions. */
-const BARE = /(?!['"]|(?:and|or)(?:\s|$))\S+(?:\s+(?!(?:and|or)(?:\s|$))\S+)*/iy;
-const BARE_IN_LIST = /(?!['"]|(?:and|or)\s)[^\s,)\]]+(?:\s+(?!(?:and|or)\s)[^\s,)\]]+)*/iy;
+const BARE = /(?!['"])\S+(?:\s+(?!(?:and|or)(?:\s|$))\S+)*/iy;
+const BARE_IN_LIST = /(?!['"])[^\s,)\]]+(?:\s+(?!(?:and|or)\s)[^\s,)\]]+)*/iy;
 const SPELLINGS: Readonly<Record<string, Operator>> = { '<>': '!=', '==': '=' };
 const OPERATORS = '=, !=, <, <=, >, >=, like, contains, in, between, is null, is not null';
 

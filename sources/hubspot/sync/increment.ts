@@ -2,7 +2,7 @@ import { BATCH_SIZE, exactTotal, type Page } from '../endpoints.ts';
 import { overlap, type Period } from '../filters.ts';
 import { Comparison } from './compare.ts';
 import { confirm } from './confirm.ts';
-import { marksAfterRun, periodsBelow } from './marks.ts';
+import { CLOCK_STEP_MS, marksAfterRun, periodsBelow } from './marks.ts';
 import type { Run, Steps } from './run.ts';
 import { cursorAt, runSweep } from './sweep.ts';
 
@@ -32,11 +32,12 @@ export async function* increment(run: Run): Steps {
   const comparison = new Comparison(run);
   const isWhole = latest.after === undefined;
   const listedIds = await ledger.ids(overlap(run.period, { from: reachOf(run, latest) }));
-  // Two edits can share a millisecond, so a stamp from the time of the last run does not tell which one that run saw.
-  const unsure = latest.records.filter((record) => changes === 0 && (selection.stampOf(record) ?? 0) >= cursor);
+  const isWithinSecond = unread > cursor && unread <= cursor + CLOCK_STEP_MS;
+  // Two edits can share a stamp, and the last run may have come between them if that is the very last stamp it saw.
+  const tied = latest.records.filter((record) => isWithinSecond && selection.stampOf(record) === unread - 1);
   changes += yield* confirm(run, [
     ...(await comparison.differences(latest.records, listedIds)),
-    ...unsure.slice(0, BATCH_SIZE).map(({ id }) => id),
+    ...(tied.length < BATCH_SIZE ? tied.map(({ id }) => id) : []),
     ...(isWhole ? [] : (run.state.deleted?.ids ?? [])),
     ...run.state.pastEnd,
   ]);

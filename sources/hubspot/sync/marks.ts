@@ -8,7 +8,7 @@ import type { Run } from './run.ts';
 
 const MOST_MARKS = 200;
 /** The `Date` header has no fraction. */
-const CLOCK_STEP_MS = 1000;
+export const CLOCK_STEP_MS = 1000;
 
 /** The marks once everything stamped before `at` has been read. */
 export async function marksAfterRun({ state, selection, ledger }: Run, at: number): Promise<number[]> {

@@ -1,4 +1,4 @@
-import { type CrmRecord, exactTotal, type Page } from '../endpoints.ts';
+import { type CrmRecord, exactTotal, notAdvancing, type Page, SEARCH_CAP } from '../endpoints.ts';
 import type { Fetcher } from '../fetcher.ts';
 import { ALL_IDS, type Filter, idFilter, type IdRange } from '../filters.ts';
 import { ID_PROPERTY } from '../object-types.ts';
@@ -9,8 +9,10 @@ import type { Position } from './state.ts';
 export interface ScanPlan {
   readonly fetcher: Fetcher;
   readonly filters: readonly Filter[];
-  /** Does here what the filters do. Without it, only search can find the records. */
-  readonly accepts?: (record: CrmRecord) => boolean;
+  /** Tests a record's own values, which may be newer than those that the index matched. */
+  readonly accepts: (record: CrmRecord) => boolean;
+  /** Whether `accepts` does all that the filters do, so that the list can be used as well as search. */
+  readonly mayList: boolean;
   readonly concurrency: number;
   readonly expect: (records: number) => void;
   readonly warn: (code: string, message: string) => void;
@@ -38,8 +40,7 @@ class CursorRefused extends Error {}
 
 const SEARCH_LANES = 3;
 /** Each split wastes part of a page. Search gains little from more lanes, so it splits only into long ranges. */
-const LEAST_SHARE = { both: 300, search: 3200 };
-const MOST_SHARE = 6400;
+const LEAST_SHARE = { both: 250, search: 3200 };
 
 /** Reads every record that a plan names, once and in no order, as fast as both of HubSpot's budgets allow. */
 export async function* scan(plan: ScanPlan, position: Position = {}): AsyncGenerator<Scanned> {
@@ -64,7 +65,7 @@ class Scan {
 
   async *from(position: Position): AsyncGenerator<Scanned> {
     try {
-      if (position.by === 'search' || !this.#plan.accepts) yield* this.#inRanges(position.ranges);
+      if (position.by === 'search' || !this.#plan.mayList) yield* this.#inRanges(position.ranges);
       else if (position.by === 'both') yield* this.#inRanges(position.ranges, await this.#survey());
       else yield* this.#chain(position, this.#plan.concurrency > 1);
     } catch (error) {
@@ -113,7 +114,7 @@ class Scan {
 
     const launch = (): void => {
       const remaining = total === undefined ? Infinity : total - this.#read;
-      const most = Math.min(Math.max(remaining / (lanes.list + lanes.search), LEAST_SHARE[by]), MOST_SHARE);
+      const most = Math.max(total === undefined ? Math.max(this.#read, SEARCH_CAP) : remaining / 3, LEAST_SHARE[by]);
       const outlook: Outlook = { remaining, share: { least: LEAST_SHARE[by], most }, top: survey?.top ?? ALL_IDS.to };
       for (const lane of ['search', 'list'] satisfies Lane[]) {
         for (let busy = [...requests.keys()].filter((it) => it.lane === lane).length; busy < lanes[lane]; busy++) {
@@ -133,7 +134,7 @@ class Scan {
         if (total !== undefined) this.#plan.expect(total);
       }
       const covered = ranges.cover(claim, endOf(claim, page), spacingOf(page));
-      const records = this.#accepted(page, covered, claim.lane);
+      const records = this.#accepted(page, covered);
       const position: Position = { by, ranges: ranges.toSaved() };
       launch();
       yield { records, covered, position };
@@ -157,10 +158,10 @@ class Scan {
     return quietly(page);
   }
 
-  #accepted({ records }: Page, within?: readonly IdRange[], lane: Lane = 'list'): readonly CrmRecord[] {
+  #accepted({ records }: Page, within?: readonly IdRange[]): readonly CrmRecord[] {
     const { accepts } = this.#plan;
     const isWithin = (id: bigint): boolean => within?.some(({ from, to }) => id >= from && id < to) ?? true;
-    const accepted = records.filter((it) => isWithin(BigInt(it.id)) && (lane === 'search' || accepts?.(it)));
+    const accepted = records.filter((it) => isWithin(BigInt(it.id)) && accepts(it));
     this.#read += accepted.length;
     return accepted;
   }
@@ -202,7 +203,8 @@ class Scan {
 function endOf(claim: Claim, { after, lastId }: Page): bigint {
   if (after === undefined) return claim.lane === 'list' ? ALL_IDS.to : claim.to;
   if (lastId !== undefined && lastId >= claim.from) return lastId + 1n;
-  if (claim.lane === 'list' && /^\d+$/.test(after) && BigInt(after) > claim.from) return BigInt(after);
+  if (claim.lane === 'search') throw notAdvancing();
+  if (/^\d+$/.test(after) && BigInt(after) > claim.from) return BigInt(after);
   throw new CursorRefused();
 }
 

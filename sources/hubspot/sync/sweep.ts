@@ -7,7 +7,7 @@ import { confirm } from './confirm.ts';
 import { idsIn, unmet } from './ledger.ts';
 import { marksAfterRun } from './marks.ts';
 import type { Run, Steps } from './run.ts';
-import { scan } from './scan.ts';
+import { scan, type ScanPlan } from './scan.ts';
 import type { Sweep } from './state.ts';
 
 /** Reads what a sweep names, from where it stands, and settles the staged rows that it does not meet. */
@@ -26,11 +26,11 @@ export async function* runSweep(run: Run, sweep: Sweep): Steps {
     const stamp = selection.stampOf(record) ?? -Infinity;
     return stamp >= from && stamp < to;
   };
-  const mayList = sweep.kind !== 'changes' && selection.where.length === 0;
-  const plan = {
+  const plan: ScanPlan = {
     fetcher: backfill?.fetcher ?? run.fetcher,
     filters: run.filters(period),
-    accepts: !mayList ? undefined : from === -Infinity && to === Infinity ? (): boolean => true : isInPeriod,
+    accepts: from === -Infinity && to === Infinity ? (): boolean => true : isInPeriod,
+    mayList: sweep.kind !== 'changes' && selection.where.length === 0,
     concurrency: selection.settings.concurrency,
     expect: context.expect,
     warn: context.warn,
@@ -67,13 +67,13 @@ export function cursorAt({ selection }: Run, at: number): number {
 /** Adds some properties to the rows that are staged, and leaves the rest of them alone. */
 class Backfill {
   readonly fetcher: Fetcher;
-  readonly #names: readonly string[];
+  readonly #names: ReadonlySet<string>;
   readonly #columns: readonly string[];
   readonly #toRow: (record: CrmRecord) => Row;
 
   constructor({ selection, context }: Run, { fills = {} }: Sweep) {
-    const properties = selection.properties.filter(({ name }) => name in fills);
-    this.#names = properties.map(({ name }) => name);
+    const properties = selection.properties.filter(({ name }) => Object.hasOwn(fills, name));
+    this.#names = new Set(properties.map(({ name }) => name));
     this.#columns = properties.map(({ column }) => column);
     this.#toRow = rowMaker(properties, context.countUnfit);
     this.fetcher = new Fetcher(selection.endpoints, selection.namesOf(properties), {
@@ -84,7 +84,9 @@ class Backfill {
 
   *stage(records: readonly CrmRecord[]): Generator<{ rows: Row[]; only: readonly string[] }> {
     const rows = records.map((record) => {
-      const properties = Object.fromEntries(this.#names.map((name) => [name, record.properties[name]]));
+      const properties = Object.fromEntries(
+        Object.entries(record.properties).filter(([name]) => this.#names.has(name)),
+      );
       return this.#toRow({ ...record, properties });
     });
     if (rows.length > 0) yield { rows, only: this.#columns };

@@ -1,0 +1,145 @@
+import fc from 'fast-check';
+import { expect, it } from 'vitest';
+import { HOUR, MINUTE, setUp } from './harness.ts';
+
+/** `HISTORIES=300 npx vitest run test/hubspot/random-history` tries more of them, and SEED others. */
+const HISTORIES = Number(process.env.HISTORIES ?? 5);
+const SEED = Number(process.env.SEED ?? 1);
+
+const quirks = fc.record({
+  seed: fc.integer({ min: 1, max: 1000 }),
+  searchLagMs: fc.constantFrom(0, 3 * MINUTE, 20 * MINUTE),
+  clockSkewMs: fc.constantFrom(0, -3 * HOUR, 3 * HOUR),
+  updatedAtOffsetMs: fc.constantFrom(0, 0, 700),
+  listCursor: fc.constantFrom('id', 'id', 'opaque', 'restart'),
+  removedInSearch: fc.constantFrom('gone', 'counted', 'returned'),
+  newIds: fc.constantFrom('increasing', 'scattered'),
+  batchMissingStatus: fc.constantFrom(207, 200),
+  searchBodyLimit: fc.constantFrom(null, 3000),
+  omitNulls: fc.boolean(),
+  searchShortPages: fc.boolean(),
+  archiveMovesTimestamp: fc.boolean(),
+  restoreMovesTimestamp: fc.boolean(),
+  mergeKeepsId: fc.boolean(),
+  mergedInArchive: fc.boolean(),
+});
+
+const settings = fc.record({
+  lookback: fc.constantFrom(3600, 3600, 0),
+  deleted: fc.constantFrom('remove', 'keep'),
+  concurrency: fc.constantFrom(12, 12, 1),
+  page_size: fc.constantFrom(undefined, 40),
+});
+
+const scope = fc.record({
+  least: fc.constantFrom(undefined, undefined, 5000, 20_000),
+  start: fc.constantFrom(undefined, undefined, '2024-06-01', '2026-01-01'),
+});
+
+const change = fc.record({
+  kind: fc.constantFrom('create', 'edit', 'edit', 'bulk', 'archive', 'erase', 'merge', 'restore'),
+  count: fc.oneof(fc.integer({ min: 1, max: 4 }), fc.integer({ min: 1, max: 4 }), fc.integer({ min: 150, max: 450 })),
+  pick: fc.nat(100_000),
+});
+
+const step = fc.record({
+  changes: fc.array(change, { maxLength: 4 }),
+  /** Made just before that request of the run. */
+  meanwhile: fc.array(fc.tuple(fc.integer({ min: 2, max: 14 }), change), { maxLength: 3 }),
+  waitMs: fc.constantFrom(0, 1500, 2 * MINUTE, 15 * MINUTE, 2 * HOUR),
+  faultRate: fc.constantFrom(0, 0, 0.15),
+  /** The request at which the run dies. */
+  diesAt: fc.option(fc.integer({ min: 2, max: 14 }), { nil: undefined, freq: 2 }),
+  full: fc.constantFrom(false, false, false, false, true),
+  addsProperty: fc.constantFrom(false, false, false, true),
+  newScope: fc.oneof({ arbitrary: fc.constant(undefined), weight: 6 }, { arbitrary: scope, weight: 1 }),
+});
+
+const history = fc.record({
+  quirks,
+  settings,
+  scope,
+  deals: fc.constantFrom(30, 600, 1800),
+  steps: fc.array(step, { minLength: 3, maxLength: 6 }),
+});
+
+/** `seen` holds the ids that have been staged. Restoring another, unstamped, could cancel out a deletion in every count. */
+function apply(account, { kind, count, pick }, seen) {
+  const pool =
+    kind === 'restore' ? account.ids('deals', { archived: true }).filter((id) => seen.has(id)) : account.ids('deals');
+  const stride = 1 + (pick % 7);
+  const ids = [...new Set(Array.from({ length: count }, (_, n) => pool[(pick + n * stride) % pool.length]))].filter(
+    Boolean,
+  );
+  const values = (n) => ({ amount: (pick * 31 + n * 977) % 40_000, dealname: n % 5 ? `Deal ${pick}` : '' });
+  if (kind === 'create') for (let n = 0; n < count; n++) account.create('deals', values(n));
+  if (kind === 'edit') ids.forEach((id, n) => account.update('deals', id, values(n)));
+  if (kind === 'bulk') account.updateMany('deals', ids, values(1));
+  if (kind === 'archive' || kind === 'erase') for (const id of ids) account[kind]('deals', id);
+  if (kind === 'merge')
+    for (let n = 1; n < Math.min(ids.length, 20); n += 2) account.merge('deals', ids[n - 1], ids[n]);
+  if (kind === 'restore') {
+    const merged = new Set(
+      account.records('deals').flatMap((it) => it.properties.hs_merged_object_ids?.split(';') ?? []),
+    );
+    for (const id of ids.filter((it) => !merged.has(it))) {
+      try {
+        account.restore('deals', id);
+      } catch (error) {
+        // It was merged into a record that has since been deleted.
+        if (!/can be restored/.test(error.message)) throw error;
+      }
+    }
+  }
+}
+
+it.each(fc.sample(history, { seed: SEED, numRuns: HISTORIES }).map((it, n) => [n, it]))(
+  'ends with staging equal to the account after history %i',
+  async (_, { quirks, settings, scope: firstScope, deals, steps }) => {
+    let scope = firstScope;
+    const properties = ['amount', 'dealname'];
+    const streams = () => [
+      { deals: { ...settings, properties, start: scope.start, where: scope.least && `amount >= ${scope.least}` } },
+    ];
+    const { sandbox, account, configure, attempt, run, sql, expectExact } = await setUp(
+      { ...quirks, contacts: 5, counts: { deals } },
+      streams(),
+    );
+    const seen = new Set();
+
+    for (const { changes, meanwhile, waitMs, faultRate, diesAt, full, addsProperty, newScope } of steps) {
+      for (const it of changes) apply(account, it, seen);
+      if (addsProperty) {
+        properties.push(`added_${properties.length}`);
+        account.addProperty('deals', { name: properties.at(-1), type: 'number' }, (id) => id.slice(-2));
+      }
+      scope = newScope ?? scope;
+      configure(streams(), { reconcile: 'never' });
+      sandbox.advance(waitMs);
+      sandbox.set({ faultRate });
+      if (diesAt) sandbox.fail({ fault: 401, skip: diesAt, times: 1000 });
+      let requests = 0;
+      const stop = sandbox.beforeRequest(() => {
+        requests++;
+        for (const [at, it] of meanwhile) if (at === requests) apply(account, it, seen);
+      });
+      const {
+        streams: [result],
+      } = await attempt({ full });
+      for (const { code } of result.errors) expect(code).toMatch(/^(hubspot_unauthorized|http_)/);
+      stop();
+      sandbox.clearFaults();
+      for (const { id } of await sql('select id from hubspot.deals')) seen.add(id);
+    }
+
+    sandbox.set({ faultRate: 0 });
+    sandbox.advance(quirks.searchLagMs);
+    await run();
+    await expectExact(
+      'deals',
+      ({ properties: { amount, hs_lastmodifieddate } }) =>
+        Number(amount) >= (scope.least ?? 0) && hs_lastmodifieddate >= (scope.start ?? ''),
+    );
+    expect(await run()).toMatchObject({ inserted: 0, updated: 0, deleted: 0 });
+  },
+);
