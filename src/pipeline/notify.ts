@@ -27,7 +27,7 @@ export async function notifyOfChange({ project, emit }: Workspace, run: RunRecor
       baseUrl: new URL(url).origin,
       name: 'The webhook',
       policy: { timeout: 10_000 },
-      parse: () => undefined,
+      classify: ({ status }) => (status < 300 ? { kind: 'accept' } : undefined),
     });
     await client.post(url, { event, text, project: project.name, run: { ...overview, error: code } });
   } catch (error) {

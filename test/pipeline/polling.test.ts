@@ -117,7 +117,7 @@ describe.concurrent('mflow runs', () => {
     const run = await json('run');
     expect(run.commit).toBe(git('rev-parse', 'HEAD'));
     expect(await json('runs')).toMatchObject([run, { status: 'interrupted' }]);
-    const { stdout } = await cli('runs', run.id.slice(-5));
+    const { stdout } = await cli('runs', run.id.slice(-4));
     expect(stdout).toContain(run.models[0].checksum.slice(0, 12));
     expect(stdout).toMatch(/hubspot\.contacts +ok +120 +120/);
     expect((await cli('runs', 'nonsense')).code).toBe(2);

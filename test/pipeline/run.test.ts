@@ -93,7 +93,7 @@ describe.concurrent('mflow validate', () => {
     const { code, stdout } = await cli('validate', '--json');
     expect(code).toBe(1);
     expect(JSON.parse(stdout).errors).toMatchObject([
-      { code: 'missing_scope', about: { kind: 'stream', stream: 'deals' } },
+      { code: 'hubspot_missing_scope', about: { kind: 'stream', stream: 'deals' } },
       { about: { kind: 'model' }, place: { file: 'models/extra.sql', line: 1 } },
       { about: { kind: 'destination', table: 'people' } },
     ]);
