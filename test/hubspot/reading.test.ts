@@ -19,7 +19,7 @@ const idsOf = (rows) => rows.map(({ id }) => id);
 describe('read', () => {
   it('filters by every operator, on a stream that project.yml does not list', async () => {
     const { account, workspace } = await setUp({ contacts: 10, counts: { deals: 450 } }, ['owners']);
-    account.update('deals', account.ids('deals')[0], { dealname: 'Zebra crossing' });
+    account.update('deals', account.ids('deals')[0], { dealname: 'Zebra crossing', amount: '' });
     const amount =
       (test) =>
       ({ amount }) =>
