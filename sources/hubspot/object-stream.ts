@@ -32,6 +32,7 @@ export function objectStream(api: Api, type: ObjectType, settings: Settings, cat
     enabled: settings.enabled,
     bounded: settings.end !== undefined,
     keepsDeleted: settings.keepsDeleted,
+    deletedFlag: 'archived',
     headline: ['id', ...known.slice(0, HEADLINE_PROPERTIES).map(({ column }) => column), 'updated_at'],
     cursor: cursorAccess(settings),
     describe: async () => columnsOf((await select()).properties),

@@ -58,6 +58,7 @@ export function pipelinesStream(api: Api, type: PipelineType, settings: Settings
     columns,
     enabled: settings.enabled,
     keepsDeleted: settings.where.length === 0,
+    deletedFlag: 'archived',
     check: () => api.check(type, fetchStages),
     async *read({ staged }) {
       const stages = await fetchStages();

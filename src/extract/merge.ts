@@ -4,7 +4,7 @@ import type { Connection } from '../staging/database.ts';
 import { quoteName, quoteText } from '../staging/sql.ts';
 import { streamTable } from '../staging/stream-tables.ts';
 import type { Change } from './change.ts';
-import { columnOf, POSITION, type Table, type Tables, UNFIT } from './table.ts';
+import { columnOf, differsSql, POSITION, type Table, type Tables, UNFIT } from './table.ts';
 
 export interface MergeRules {
   readonly disposition: Disposition;
@@ -217,16 +217,4 @@ export class Merge {
     const { newest } = this.#rules;
     return newest !== undefined && columnOf(this.#root, newest) ? quoteName(newest) : undefined;
   }
-}
-
-/** Whether `i` and `s` differ in any of a table's own columns. The order of an object's keys makes no difference. */
-function differsSql(table: Table): string {
-  const tests = Object.entries(table.columns).map(([name, { type }]) => {
-    const [incoming, staged] = [`i.${quoteName(name)}`, `s.${quoteName(name)}`];
-    const differs = `${incoming} is distinct from ${staged}`;
-    return type === 'json'
-      ? `case when ${differs} then json_normalize(${incoming}) is distinct from json_normalize(${staged}) else false end`
-      : `(${differs})`;
-  });
-  return `list_contains([${tests.join(', ')}], true)`;
 }

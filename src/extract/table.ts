@@ -1,4 +1,5 @@
 import type { Column } from '../sdk/columns.ts';
+import { quoteName } from '../staging/sql.ts';
 import type { DeclaredStream } from '../staging/streams.ts';
 
 /** A stream's own table, or one of its child tables. */
@@ -21,4 +22,16 @@ export const UNFIT = '_mflow_unfit';
 /** The column of this name. Unlike indexing, it is not fooled by a name such as `constructor`. */
 export function columnOf(table: Pick<Table, 'columns'>, name: string): Column | undefined {
   return Object.hasOwn(table.columns, name) ? table.columns[name] : undefined;
+}
+
+/** Whether `i` and `s` differ in any of a table's own columns. The order of an object's keys makes no difference. */
+export function differsSql(table: Pick<Table, 'columns'>): string {
+  const tests = Object.entries(table.columns).map(([name, { type }]) => {
+    const [incoming, staged] = [`i.${quoteName(name)}`, `s.${quoteName(name)}`];
+    const differs = `${incoming} is distinct from ${staged}`;
+    return type === 'json'
+      ? `case when ${differs} then json_normalize(${incoming}) is distinct from json_normalize(${staged}) else false end`
+      : `(${differs})`;
+  });
+  return `list_contains([${tests.join(', ')}], true)`;
 }

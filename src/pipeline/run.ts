@@ -1,7 +1,7 @@
 import { checkDestination, deliver, type DeliverOptions, reportRefusal } from '../deliver/index.ts';
 import { describeStreams, extractStreams } from '../extract/index.ts';
 import type { DestinationConfig } from '../project/project.ts';
-import { MflowError, throwAll } from '../sdk/errors.ts';
+import { throwAll } from '../sdk/errors.ts';
 import type { StageContext } from '../staging/stage.ts';
 import { type DeclaredStream, streamId } from '../staging/streams.ts';
 import { checkModels, type Graph, loadGraph, transform, upstreamOf } from '../transform/index.ts';
@@ -104,6 +104,6 @@ async function checkFirst(
   }
   const isDeliverable = modelsFeeding(fit).some((model) => check.models.get(model)?.status === 'ok');
   if (isDeliverable || (fit.length === destinations.length && check.errors.length === 0)) return fit;
-  throwAll(check.errors.map((problem) => new MflowError(problem.code, problem.message, problem)));
+  throwAll(check.errors);
   return undefined;
 }

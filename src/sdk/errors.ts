@@ -46,7 +46,8 @@ export class UsageError extends MflowError {
 }
 
 /** Throws all the errors of one check together, so that the user mends them in one go. Does nothing if there is none. */
-export function throwAll(errors: readonly MflowError[]): void {
+export function throwAll(problems: readonly Problem[]): void {
+  const errors = problems.map((it) => (it instanceof MflowError ? it : new MflowError(it.code, it.message, it)));
   if (errors.length > 1) throw new AggregateError(errors, `${errors.length} problems`);
   if (errors[0]) throw errors[0];
 }

@@ -22,3 +22,10 @@ export function mask(value: Json | undefined, privacy: Privacy): Json {
   if (privacy === 'phone') return COVER + (/\d{5,}?(\d\d)$/.exec(text.replace(/\D/g, '').slice(-20))?.[1] ?? '');
   return COVER;
 }
+
+/** Masks a value of a key. A row has to be found by it, so unclassed text stays if it looks like an id: a word with a digit. */
+export function maskKey(value: string | null, privacy: Privacy): string {
+  if (value === null) return 'NULL';
+  const isId = privacy === 'text' && /^(?=.*\d)[\w.:-]{1,64}$/.test(value);
+  return isId ? value : (mask(value, privacy) as string);
+}

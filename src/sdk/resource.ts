@@ -65,6 +65,8 @@ export interface Resource<C extends Columns = Columns, State = Json> {
   readonly bounded?: boolean;
   /** Deleted records stay in the table, flagged, where an incremental model can see them. */
   readonly keepsDeleted?: boolean;
+  /** With `keepsDeleted`, the boolean column that flags them. `mflow verify` then expects every other row at the source. */
+  readonly deletedFlag?: string;
   /** Asks the source for today's columns. It is awaited before `read`, and the table is altered to match. */
   describe?(): Promise<Columns>;
   read(context: ReadContext<State>): AsyncIterable<Batch<C, State>>;

@@ -16,6 +16,7 @@ import { state } from './state.ts';
 import { test } from './test.ts';
 import { transform } from './transform.ts';
 import { validate } from './validate.ts';
+import { verify } from './verify.ts';
 
 /** In the order of `mflow --help`. */
 export const commands: CommandModule[] = [
@@ -26,12 +27,13 @@ export const commands: CommandModule[] = [
   validate,
   test,
   schema,
+  verify,
   discover,
   read,
   preview,
-  lineage,
   sql,
   compile,
+  lineage,
   state,
   runs,
   connections,

@@ -43,13 +43,17 @@ function samplesText(subject: string, plan: TablePreview): string {
 }
 
 function sampleText({ action, key, values }: ChangeSample): string {
+  return `${SIGNS[action]} ${printable(`${key}  ${changesText(values)}`)
+    .replaceAll('\n', '\\n')
+    .trimEnd()}`;
+}
+
+export function changesText(values: ChangeSample['values']): string {
   const shown = values
     .slice(0, MOST_VALUES_SHOWN)
     .map(({ column, from, to }) => `${column}: ${valueText(from)} → ${valueText(to)}`);
   if (values.length > shown.length) shown.push(`${values.length - shown.length} more`);
-  return `${SIGNS[action]} ${printable(`${key}  ${shown.join(', ')}`)
-    .replaceAll('\n', '\\n')
-    .trimEnd()}`;
+  return shown.join(', ');
 }
 
 function valueText(value: string | null): string {

@@ -1,4 +1,4 @@
-import { mask, type Privacy } from '../../sdk/mask.ts';
+import { mask, maskKey, type Privacy } from '../../sdk/mask.ts';
 import type { Connection } from '../../staging/database.ts';
 import type { Route, RoutedColumn } from '../route.ts';
 import { familyOf } from '../values/types.ts';
@@ -23,13 +23,11 @@ export class Masks {
     this.#known = known;
   }
 
-  /** Such as `id=7`. A row has to be found by its key, so unclassed text stays if it looks like an id. */
+  /** Such as `id=7`. */
   key(values: KeyValues): string {
-    const parts = this.#route.key.map((column, index) => {
-      const value = values[index] ?? null;
-      const isId = this.#privacy(column) === 'text' && /^[\w.:-]{0,64}$/.test(value ?? '');
-      return `${column.source.name}=${(isId ? value : this.value(column, value)) ?? 'NULL'}`;
-    });
+    const parts = this.#route.key.map(
+      (column, index) => `${column.source.name}=${maskKey(values[index] ?? null, this.#privacy(column))}`,
+    );
     return parts.join(', ');
   }
 

@@ -2,4 +2,4 @@
 export { builtLineage, builtPrivacy } from './built.ts';
 export { Lineage, type Origin } from './lineage.ts';
 export { type ColumnLineage, type Delivery, type LineageReport, reportOn } from './report.ts';
-export type { ColumnName, Source } from './trace.ts';
+export { type ColumnName, keepsValue, type Source } from './trace.ts';

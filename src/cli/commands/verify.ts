@@ -1,0 +1,28 @@
+import { defineCommand } from '../command.ts';
+import { guardOptions } from './deliver.ts';
+
+export const verify = defineCommand({
+  usage: 'verify',
+  summary: 'Compare the sources with staging, and the models with the destinations',
+  options: (parser) =>
+    parser
+      .option('id', { type: 'string', requiresArg: true, describe: 'Follow one record, such as contacts:123' })
+      .option('repair', { type: 'boolean', describe: 'Put right what differs' })
+      .option('allow-deletes', { ...guardOptions['allow-deletes'], implies: 'repair' })
+      .conflicts('id', 'repair'),
+  async run({ id, repair, allowDeletes }, session) {
+    const { journeyText, verificationProblems, verificationText } = await import('../render/verification.ts');
+    const workspace = await session.workspace();
+    if (id !== undefined) {
+      const journey = await (await import('../../pipeline/verify/follow.ts')).followRecord(workspace, id);
+      session.print(journey, () => journeyText(journey));
+      if (journey.status !== 'ok') session.fail();
+      return;
+    }
+    const { verify } = await import('../../pipeline/verify/verify.ts');
+    const verification = await verify(workspace, { repair, allowDeletes });
+    session.print(verification, () => verificationText(verification));
+    for (const problem of verificationProblems(verification)) session.note(problem);
+    if (verification.status !== 'ok') session.fail();
+  },
+});

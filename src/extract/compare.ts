@@ -1,0 +1,120 @@
+import { privacyOf } from '../sdk/columns.ts';
+import { maskKey } from '../sdk/mask.ts';
+import type { Resource } from '../sdk/resource.ts';
+import type { Connection } from '../staging/database.ts';
+import { quoteName, quoteText } from '../staging/sql.ts';
+import type { StreamRecord } from '../staging/streams.ts';
+import { columnOf, differsSql, type Table } from './table.ts';
+
+const MOST_KEYS_LISTED = 100;
+const KINDS = ['missing', 'extra', 'different'] as const;
+type Kind = (typeof KINDS)[number];
+
+export interface RowDifference {
+  /** `missing` from staging, `extra` in it, or `different` in a value. */
+  readonly kind: Kind;
+  /** Masked. */
+  readonly key: string;
+  /** Those whose values differ. */
+  readonly columns: readonly string[];
+  /** The source's record is later than the last extract, so a difference is to be expected. */
+  readonly isRecent: boolean;
+}
+
+export interface RowComparison extends Readonly<Record<Kind | 'equal', number>> {
+  /** The first few of each kind. Rows without a key are only counted. */
+  readonly differences: readonly RowDifference[];
+}
+
+/** A table as it is staged, and as it was just read into the attached database `fresh`. */
+export interface Sides {
+  readonly resource: Resource;
+  readonly staged: StreamRecord;
+  readonly fresh: Table;
+  /** Compares only the rows that have this value in the first column of the key. */
+  readonly id?: string;
+}
+
+/** Compares the columns that both sides have. Only what the stream promises counts as a difference. */
+export function compareStaged(connection: Connection, sides: Sides): Promise<RowComparison> {
+  const { staged, fresh } = sides;
+  const shared = Object.entries(fresh.columns).filter(([name, { type }]) => columnOf(staged, name)?.type === type);
+  const table = { ...fresh, columns: Object.fromEntries(shared) };
+  const isKeyed = table.key.length > 0 && table.key.every((name) => columnOf(table, name));
+  return (isKeyed ? compareByKey : compareAsBags)(connection, table, sides);
+}
+
+async function compareByKey(connection: Connection, table: Table, sides: Sides): Promise<RowComparison> {
+  const { resource, staged, id } = sides;
+  const key = table.key.map((name) => quoteName(name));
+  const narrowed = id === undefined ? '' : `where ${key[0]}::text = ${quoteText(id)}`;
+  const relation = quoteName(table.source, table.name);
+  const joined = `(from fresh.${relation} ${narrowed}) i full join (from ${relation} ${narrowed}) s using (${key.join(', ')})`;
+  const flag = resource.deletedFlag && quoteName(resource.deletedFlag);
+  const newest = resource.newest !== undefined && columnOf(table, resource.newest)?.type === 'timestamp';
+  await connection.run(
+    `create or replace temp table compared as select ${key.join(', ')},
+       case when ${flag ? `coalesce(i.${flag}, true) and coalesce(s.${flag}, true)` : 'false'} then null
+            when s._dlt_id is null then ${staged.partial ? 'null' : "'missing'"}
+            when i._dlt_id is null then ${mayOutlast(sides) ? 'null' : "'extra'"}
+            when ${resource.disposition === 'append' ? 'false' : differsSql(table)} then 'different'
+            else 'equal' end as _mflow_kind,
+       ${newest ? `i.${quoteName(resource.newest ?? '')}` : 'null'} >= ?::timestamptz as _mflow_recent
+     from ${joined}`,
+    [staged.extractedAt ?? null],
+  );
+
+  const count = (kind: string): Promise<number> =>
+    connection.count('select count(*) from compared where _mflow_kind = ?', [kind]);
+  const found = { equal: await count('equal'), missing: 0, extra: 0, different: 0, differences: [] as RowDifference[] };
+  for (const kind of KINDS) {
+    found[kind] = await count(kind);
+    if (found[kind] === 0) continue;
+    const first = `(from compared where _mflow_kind = '${kind}' order by _mflow_recent nulls first, ${key.join(', ')} limit ${MOST_KEYS_LISTED})`;
+    const named = Object.entries(table.columns).map(
+      ([name, column]) => `if(${differsSql({ columns: { [name]: column } })}, ${quoteText(name)}, null)`,
+    );
+    const rows = await connection.all<{ key: string[]; columns: (string | null)[]; recent: boolean | null }>(
+      `select [${key.map((name) => `c.${name}::text`).join(', ')}] as key, c._mflow_recent as recent,
+         ${kind === 'different' ? `[${named.join(', ')}]` : '[]'} as columns
+       from ${first} c ${kind === 'different' ? `join fresh.${relation} i using (${key.join(', ')}) join ${relation} s using (${key.join(', ')})` : ''}
+       order by 1`,
+    );
+    for (const row of rows) {
+      const columns = row.columns.filter((name) => name !== null);
+      found.differences.push({ kind, key: keyText(table, row.key), columns, isRecent: row.recent ?? false });
+    }
+  }
+  return found;
+}
+
+async function compareAsBags(connection: Connection, table: Table, sides: Sides): Promise<RowComparison> {
+  const values = Object.entries(table.columns).map(([name, { type }]) =>
+    type === 'json' ? `json_normalize(${quoteName(name)})` : quoteName(name),
+  );
+  const [fresh, staged] = ['fresh.', ''].map(
+    (catalog) => `select ${[...values, 'true'].join(', ')} from ${catalog}${quoteName(table.source, table.name)}`,
+  );
+  const count = (rows: string): Promise<number> => connection.count(`select count(*) from (${rows})`);
+  return {
+    equal: await count(`${fresh} intersect all ${staged}`),
+    missing: sides.staged.partial ? 0 : await count(`${fresh} except all ${staged}`),
+    extra: mayOutlast(sides) ? 0 : await count(`${staged} except all ${fresh}`),
+    different: 0,
+    differences: [],
+  };
+}
+
+/** Whether the stream is meant to hold, unflagged, rows that a fresh read does not give. */
+function mayOutlast({ resource }: Sides): boolean {
+  const { disposition, bounded, keepsDeleted, deletedFlag } = resource;
+  return disposition === 'append' || Boolean(bounded) || (Boolean(keepsDeleted) && !deletedFlag);
+}
+
+function keyText(table: Table, values: readonly string[]): string {
+  const parts = table.key.map((name, index) => {
+    const privacy = privacyOf(columnOf(table, name) ?? { type: 'text' });
+    return `${name}=${maskKey(values[index] ?? null, privacy)}`;
+  });
+  return parts.join(', ');
+}
