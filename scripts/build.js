@@ -1,7 +1,8 @@
 // Bundles the CLI and the library into dist/. Commands are split into chunks, so each loads only what it uses.
-import { readFile, rm, writeFile } from 'node:fs/promises';
+import { readdir, readFile, rm, writeFile } from 'node:fs/promises';
 import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
+import { buildConsole } from './build-console.js';
 
 process.chdir(fileURLToPath(new URL('..', import.meta.url)));
 
@@ -9,6 +10,7 @@ process.chdir(fileURLToPath(new URL('..', import.meta.url)));
 const bundled = { zod: './node_modules/zod/index.js', yaml: './node_modules/yaml/browser/index.js' };
 
 await rm('dist', { recursive: true, force: true });
+const browserPackages = buildConsole();
 await build({
   entryPoints: { cli: 'src/cli/main.ts', index: 'src/index.ts' },
   outdir: 'dist',
@@ -24,9 +26,12 @@ await build({
   logLevel: 'warning',
 });
 
-const licenses = Object.keys(bundled).map(
-  async (name) => `${name}\n\n${await readFile(`node_modules/${name}/LICENSE`)}`,
-);
+const packages = [...Object.keys(bundled).map((name) => `node_modules/${name}`), ...(await browserPackages)];
+const licenses = packages.map(async (folder) => {
+  const file = (await readdir(folder)).find((name) => /^licen[cs]e/i.test(name));
+  const { name, license } = JSON.parse(await readFile(`${folder}/package.json`));
+  return `${name}\n\n${file ? await readFile(`${folder}/${file}`) : license}`;
+});
 await writeFile('dist/THIRD-PARTY-LICENSES.txt', (await Promise.all(licenses)).join('\n\n'));
 
 // The JSON Schema comes from the code that checks project.yml, which has to be built to be run.

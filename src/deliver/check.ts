@@ -30,11 +30,6 @@ export interface DestinationCheck {
   readonly tables: readonly TableCheck[];
 }
 
-export interface TableListing {
-  readonly name: string;
-  readonly columns: readonly TargetColumn[];
-}
-
 function requestFor(mapping: TableMapping, models: Models): { request?: TableRequest; errors: MflowError[] } {
   const facts = models.get(mapping.model);
   if (!facts) return { errors: [unknownModel(mapping, models.keys())] };
@@ -89,27 +84,17 @@ export async function checkDestination(
 }
 
 /** Connects, and resolves to the names of the destination's tables. Throws what stands in the way. */
-export function testDestination(context: DeliveryContext, config: DestinationConfig): Promise<string[]> {
+export function listTables(context: DeliveryContext, config: DestinationConfig): Promise<string[]> {
   return withOpen(context, config, 'read', (destination) => destination.list());
 }
 
-/** The destination's tables with their columns. Those that cannot be written have `readOnly`. */
-export function listTables(context: DeliveryContext, config: DestinationConfig): Promise<TableListing[]> {
-  return withOpen(context, config, 'read', async (destination) => {
-    const listings: TableListing[] = [];
-    for (const name of await destination.list()) {
-      const columns = (await destination.inspect(name))?.columns ?? [];
-      const plain = columns.map(({ name, type, readOnly, notNull, required }) => ({
-        name,
-        type,
-        readOnly,
-        notNull,
-        required,
-      }));
-      listings.push({ name, columns: plain });
-    }
-    return listings;
-  });
+/** A table's columns, or nothing if there is no such table. Those that cannot be written have `readOnly`. */
+export function inspectTable(
+  context: DeliveryContext,
+  config: DestinationConfig,
+  table: string,
+): Promise<readonly TargetColumn[] | undefined> {
+  return withOpen(context, config, 'read', async (destination) => (await destination.inspect(table))?.columns);
 }
 
 /** The steps that make a destination's tables fit their models. With `apply`, those that are not manual are taken. */

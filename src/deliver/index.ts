@@ -3,16 +3,15 @@ export {
   checkDestination,
   checkMappings,
   type DestinationCheck,
+  inspectTable,
   listTables,
   type ModelFacts,
   type Models,
   reconcileSchema,
-  type TableListing,
-  testDestination,
 } from './check.ts';
 export { compareDestinations, type CompareOptions, type Difference, type TableComparison } from './compare.ts';
 export { deliver, type DeliverOptions, reportRefusal } from './deliver.ts';
-export type { SchemaStep } from './destination.ts';
+export type { SchemaStep, TargetColumn } from './destination.ts';
 export type { DeliveryContext } from './open.ts';
 export type { PrivacyLookup } from './plan/keys.ts';
 export { requestTable } from './request.ts';

@@ -12,15 +12,11 @@ export interface QueryResult {
 /** Runs a read-only query on staging, with no access to files. */
 export function queryStaging(workspace: Workspace, sql: string): Promise<QueryResult> {
   return readStaging(workspace, 'sql', (staging) =>
-    staging.use({ fileAccess: false }, async (connection, database) => {
-      const interrupt = (): void => database.interrupt();
-      workspace.signal.addEventListener('abort', interrupt);
+    staging.use({ fileAccess: false }, async (connection) => {
       try {
         return await select(connection, sql);
       } catch (cause) {
         throw cause instanceof MflowError ? cause : new MflowError('query_failed', messageOf(cause), { cause });
-      } finally {
-        workspace.signal.removeEventListener('abort', interrupt);
       }
     }),
   );

@@ -20,11 +20,22 @@ export interface Workspace {
   readonly emit: (event: PipelineEvent) => void;
 }
 
-/** Lends staging to an operation that changes nothing. */
+/** Lends staging to an operation that changes nothing, so that the signal can stop its statements at once. */
 export function readStaging<Result>(
   { project, signal }: Workspace,
   command: string,
   work: (staging: Staging) => Promise<Result>,
 ): Promise<Result> {
-  return withStaging(project, { access: 'read', holder: `mflow ${command}`, signal }, work);
+  return withStaging(project, { access: 'read', holder: `mflow ${command}`, signal }, (staging) =>
+    work({
+      ...staging,
+      use: (options, borrow) =>
+        staging.use(options, async (connection, database) => {
+          signal.throwIfAborted();
+          const interrupt = (): void => database.interrupt();
+          signal.addEventListener('abort', interrupt);
+          return borrow(connection, database).finally(() => signal.removeEventListener('abort', interrupt));
+        }),
+    }),
+  );
 }

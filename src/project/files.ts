@@ -8,9 +8,9 @@ import type { ProjectFile } from './project.ts';
 const ROOTS = ['macros', 'models', 'seeds', 'snapshots', 'tests'];
 const CODE = /\.(sql|ya?ml)$/i;
 const DATA = /\.[ct]sv$/i;
-const MAX_CODE_MB = 2;
+export const MAX_CODE_MB = 2;
 const MAX_DATA_MB = 100;
-const MAX_FOLDER_DEPTH = 20;
+export const MAX_FOLDER_DEPTH = 20;
 
 /** The project's SQL, YAML and CSV files, by path. A CSV file is not read until its text is asked for. */
 export function readFiles(folder: Folder): ProjectFile[] {
@@ -25,6 +25,11 @@ export function readFiles(folder: Folder): ProjectFile[] {
       },
     };
   });
+}
+
+/** Whether a path is that of a SQL or YAML file in one of the folders that {@link readFiles} reads. */
+export function isCodeFile(path: string): boolean {
+  return CODE.test(path) && ROOTS.some((root) => path.startsWith(`${root}/`));
 }
 
 /** The sorted paths of all files below `root`, drafts included. Hidden files, such as an editor's, are left out. */

@@ -11,6 +11,7 @@ import { run } from './run.ts';
 import { runs } from './runs.ts';
 import { sandbox } from './sandbox.ts';
 import { schema } from './schema.ts';
+import { serve } from './serve.ts';
 import { sql } from './sql.ts';
 import { state } from './state.ts';
 import { test } from './test.ts';
@@ -37,5 +38,6 @@ export const commands: CommandModule[] = [
   state,
   runs,
   connections,
+  serve,
   sandbox,
 ];

@@ -1,0 +1,43 @@
+import { z } from 'zod';
+import type { Shape } from './endpoint.ts';
+
+export const PREVIEW_ROWS = 20;
+
+export const nothing = z.strictObject({});
+export const done = z.object({}).meta({ id: 'Done', description: 'An empty object.' });
+
+/**
+ * Text on its way into project.yml. A variable there would be read from the server's environment, and its value could
+ * come back in a message or travel to a destination.
+ */
+export const plainText = z
+  .string()
+  .trim()
+  .min(1, 'is required')
+  .max(2000)
+  .refine((text) => !text.includes('${'), 'cannot hold a ${VARIABLE}: write that in project.yml itself')
+  .refine((text) => !/[\p{Cc}\p{Noncharacter_Code_Point}]/u.test(text), 'cannot hold control characters')
+  .refine((text) => text !== '<<' && text !== '__proto__', 'is a reserved word');
+
+export const problem = z
+  .object({
+    code: z.string(),
+    message: z.string(),
+    hint: z.string().optional(),
+    place: z.object({ file: z.string(), line: z.number().optional() }).optional(),
+    retryable: z.boolean().optional(),
+  })
+  .meta({ id: 'Problem' });
+export type Problem = Shape<typeof problem>;
+
+export const failure = z.object({ problems: z.array(problem) }).meta({ id: 'Failure' });
+
+export const column = z.object({ name: z.string(), type: z.string() }).meta({ id: 'Column' });
+export type Column = Shape<typeof column>;
+
+export const row = z.record(z.string(), z.unknown());
+
+export const preview = z
+  .object({ columns: z.array(z.string()), rows: z.array(row) })
+  .meta({ id: 'Preview', description: 'A few rows, with personal values masked.' });
+export type Preview = Shape<typeof preview>;

@@ -1,0 +1,138 @@
+import { z } from 'zod';
+import { column, done, plainText, problem } from './common.ts';
+import { endpoint, type Shape } from './endpoint.ts';
+
+const mode = z.enum(['upsert', 'mirror', 'append']);
+const onBadRow = z.enum(['fail', 'skip']);
+const destinationType = z.enum(['postgres', 'airtable', 'duckdb', 'parquet']);
+
+const table = z.object({
+  table: z.string(),
+  model: z.string(),
+  key: z.array(z.string()),
+  mode: z.string(),
+  columns: z.record(z.string(), z.string()).optional(),
+  on_bad_row: z.string().optional(),
+});
+export type Table = Shape<typeof table>;
+
+export const destination = z
+  .object({
+    name: z.string(),
+    type: destinationType,
+    enabled: z.boolean(),
+    connection: z.string().optional(),
+    base: z.string().optional(),
+    path: z.string().optional(),
+    tables: z.array(table),
+  })
+  .meta({ id: 'Destination', description: 'As project.yml has it, with no variable resolved.' });
+export type Destination = Shape<typeof destination>;
+
+const targetColumn = column.extend({ readOnly: z.string().optional().describe('Why it cannot be written.') });
+export type TargetColumn = Shape<typeof targetColumn>;
+
+const schemaSteps = z.object({
+  steps: z.array(z.object({ table: z.string(), text: z.string(), manual: z.boolean() })),
+  problems: z.array(problem),
+});
+
+const tablePlan = z.object({
+  table: z.string(),
+  inserted: z.number(),
+  updated: z.number(),
+  deleted: z.number(),
+  unchanged: z.number(),
+  skipped: z.number(),
+  errors: z.array(problem),
+  warnings: z.array(problem),
+  samples: z
+    .array(
+      z.object({
+        action: z.enum(['insert', 'update', 'delete']),
+        key: z.string(),
+        values: z.array(z.object({ column: z.string(), from: z.string().nullable(), to: z.string().nullable() })),
+      }),
+    )
+    .describe('A few changes of each kind, masked.'),
+});
+
+const byDestination = z.strictObject({ destination: z.string() });
+const byTable = byDestination.extend({ table: plainText });
+
+export const destinationEndpoints = {
+  addDestination: endpoint(
+    'POST /api/destinations',
+    'Add a destination; a DuckDB one is the file NAME.duckdb in the project folder',
+    z.strictObject({
+      name: plainText,
+      type: destinationType.exclude(['parquet']),
+      connection: plainText.optional(),
+      base: plainText.optional(),
+    }),
+    done,
+  ),
+  changeDestination: endpoint(
+    'PATCH /api/destinations/{destination}',
+    "Change a destination's settings",
+    byDestination.extend({ connection: plainText.optional(), enabled: z.boolean().optional() }),
+    done,
+  ),
+  removeDestination: endpoint(
+    'DELETE /api/destinations/{destination}',
+    'Take a destination out of project.yml; its tables stay as they are',
+    byDestination,
+    done,
+  ),
+  listTables: endpoint(
+    'GET /api/destinations/{destination}/tables',
+    'The tables that the live destination has',
+    byDestination,
+    z.object({ tables: z.array(z.string()) }),
+  ),
+  inspectTable: endpoint(
+    'GET /api/destinations/{destination}/tables/{table}',
+    "A live table's columns, if it exists",
+    byTable,
+    z.object({ columns: z.array(targetColumn).optional() }),
+  ),
+  mapTable: endpoint(
+    'PUT /api/destinations/{destination}/tables/{table}',
+    'Deliver a model to a table',
+    byTable.extend({
+      model: plainText,
+      key: z.array(plainText).min(1, 'needs a column'),
+      mode,
+      columns: z.record(plainText, plainText).optional().describe('Model column to its target. By default, by name.'),
+      on_bad_row: onBadRow.optional(),
+    }),
+    done,
+  ),
+  unmapTable: endpoint(
+    'DELETE /api/destinations/{destination}/tables/{table}',
+    'Stop delivering to a table; it stays as it is',
+    byTable,
+    done,
+  ),
+  getSchema: endpoint(
+    'GET /api/destinations/{destination}/schema',
+    'What would create or reconcile the tables',
+    byDestination,
+    schemaSteps,
+  ),
+  applySchema: endpoint(
+    'POST /api/destinations/{destination}/schema',
+    'Take those steps, which only ever add',
+    byDestination,
+    schemaSteps,
+  ),
+  planDelivery: endpoint(
+    'POST /api/destinations/{destination}/plan',
+    'What a delivery would change',
+    byDestination,
+    z.object({
+      tables: z.array(tablePlan),
+      estimate: z.object({ calls: z.number(), seconds: z.number() }).optional(),
+    }),
+  ),
+};

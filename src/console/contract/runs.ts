@@ -1,0 +1,142 @@
+import { z } from 'zod';
+import { done, nothing, problem, row } from './common.ts';
+import { endpoint, type Shape } from './endpoint.ts';
+
+const outcome = {
+  status: z.enum(['ok', 'failed', 'skipped', 'disabled']),
+  durationMs: z.number(),
+  errors: z.array(problem),
+  warnings: z.array(problem),
+};
+const counts = {
+  read: z.number(),
+  inserted: z.number(),
+  updated: z.number(),
+  deleted: z.number(),
+  unchanged: z.number(),
+  calls: z.number(),
+};
+
+export const testResult = z
+  .object({
+    name: z.string(),
+    status: z.enum(['passed', 'warned', 'failed']),
+    failures: z.number(),
+    problem: problem.optional(),
+    sample: z.array(row).optional(),
+  })
+  .meta({ id: 'TestResult' });
+export type TestResult = Shape<typeof testResult>;
+
+const streamResult = z.object({
+  source: z.string(),
+  stream: z.string(),
+  ...outcome,
+  ...counts,
+  unfit: z.record(z.string(), z.number()),
+});
+
+const modelResult = z.object({
+  model: z.string(),
+  ...outcome,
+  materialized: z.string(),
+  checksum: z.string(),
+  rows: z.number().optional(),
+  tests: z.array(testResult),
+});
+
+const tableResult = z.object({
+  destination: z.string(),
+  table: z.string(),
+  model: z.string(),
+  ...outcome,
+  ...counts,
+  skipped: z.number(),
+  skippedRows: z.array(z.object({ key: z.string(), column: z.string().optional(), reason: z.string() })),
+});
+
+const runOverview = z
+  .object({
+    id: z.string(),
+    command: z.string(),
+    env: z.string(),
+    status: z.enum(['running', 'ok', 'failed', 'cancelled', 'interrupted']),
+    startedAt: z.string(),
+    durationMs: z.number(),
+    commit: z.string().optional(),
+    rowsRead: z.number(),
+    rowsWritten: z.number(),
+    calls: z.number(),
+    error: problem.optional(),
+  })
+  .meta({ id: 'RunOverview' });
+export type RunOverview = Shape<typeof runOverview>;
+
+const run = runOverview
+  .extend({
+    streams: z.array(streamResult),
+    models: z.array(modelResult),
+    tables: z.array(tableResult),
+    errors: z.array(problem),
+  })
+  .meta({ id: 'Run' });
+export type Run = Shape<typeof run>;
+
+const step = z.object({
+  stage: z.enum(['extract', 'transform', 'deliver']),
+  subject: z.string().describe('A stream ("hubspot.deals"), a model, or a table ("warehouse: analytics.deals").'),
+  status: z.enum(['running', ...outcome.status.options]),
+  rows: z.number().optional(),
+  total: z.number().optional(),
+  calls: z.number().optional(),
+  note: z.string().optional().describe('The last thing that it said, such as a wait for a rate limit.'),
+});
+export type Step = Shape<typeof step>;
+
+const schedule = { every: z.string().max(100).optional(), cron: z.string().max(100).optional() };
+
+export const activity = z
+  .object({
+    run: z.object({ id: z.string(), startedAt: z.string(), cancelling: z.boolean(), steps: z.array(step) }).optional(),
+    polling: z
+      .object({
+        ...schedule,
+        checksum: z.string().describe('Of the project as polling keeps it. Later edits take effect on a restart.'),
+        nextRunAt: z.string().optional(),
+        failuresInARow: z.number(),
+      })
+      .optional(),
+    problems: z.array(problem).describe('What went wrong outside any run, since the last one began.'),
+    revision: z.number().describe('Grows when a run ends or a request changes the project.'),
+  })
+  .meta({ id: 'Activity' });
+export type Activity = Shape<typeof activity>;
+
+const runRequest = z.strictObject({
+  destinations: z.array(z.string()).optional().describe('Run only what feeds these.'),
+  full: z.boolean().optional().describe('Read every record again, and compare every row.'),
+  allowDeletes: z.boolean().optional().describe('Let mirror go past its guard on deletes.'),
+});
+export type RunRequest = Shape<typeof runRequest>;
+
+const byId = z.strictObject({ id: z.string().describe('A run\'s id, or "last".') });
+
+export const runEndpoints = {
+  listRuns: endpoint(
+    'GET /api/runs',
+    'The latest runs, newest first',
+    z.strictObject({ limit: z.coerce.number<number>().int().min(1).max(1000).default(100) }),
+    z.object({ runs: z.array(runOverview) }),
+  ),
+  startRun: endpoint('POST /api/runs', 'Start a run, and answer once it has begun', runRequest, runOverview),
+  getRun: endpoint('GET /api/runs/{id}', 'One run, with its streams, models and tables', byId, run),
+  cancelRun: endpoint('POST /api/runs/{id}/cancel', 'Stop a run at its next checkpoint', byId, done),
+  getActivity: endpoint('GET /api/activity', 'What this server is doing now', nothing, activity),
+  startPolling: endpoint(
+    'PUT /api/polling',
+    'Run now and then on a schedule, with the project as it is now',
+    z.strictObject(schedule),
+    done,
+  ),
+  stopPolling: endpoint('DELETE /api/polling', 'Start no more runs; one that has begun goes on', nothing, done),
+};

@@ -1,0 +1,72 @@
+import { basename, extname } from 'node:path';
+import { examineFile, examineModel, previewModelFile } from '../../pipeline/examine.ts';
+import { commitsOfFile, fileAtCommit } from '../../pipeline/file-history.ts';
+import { traceLineage } from '../../pipeline/lineage.ts';
+import { starterModel } from '../../pipeline/starter-model.ts';
+import type { Workspace } from '../../pipeline/workspace.ts';
+import { isCodeFile } from '../../project/files.ts';
+import { MflowError } from '../../sdk/errors.ts';
+import { PREVIEW_ROWS } from '../contract/common.ts';
+import type { modelEndpoints } from '../contract/models.ts';
+import { ModelFile } from '../model-file.ts';
+import type { Call, Handlers } from './handler.ts';
+
+const LONGEST_PREVIEW_SECONDS = 60;
+
+export const modelHandlers: Handlers<typeof modelEndpoints> = {
+  listFiles: (_, { folder, signal }) => ({
+    paths: folder
+      .workspace(signal)
+      .project.files()
+      .map(({ path }) => path)
+      .filter(isCodeFile),
+  }),
+  readFile: ({ path }, { folder }) => new ModelFile(folder, path).read(),
+  publishFile: ({ path, text, version }, { folder }) => new ModelFile(folder, path).write(text, version),
+  removeFile: ({ path, version }, { folder }) => new ModelFile(folder, path).remove(version),
+
+  listCommits: async ({ path }, { folder, signal }) => ({
+    commits: await commitsOfFile(folder.workspace(signal).project, new ModelFile(folder, path).file),
+  }),
+  readCommit: async ({ path, commit }, { folder, signal }) => ({
+    text: await fileAtCommit(folder.workspace(signal).project, new ModelFile(folder, path).file, commit),
+  }),
+
+  checkDraft: (draft, call) => examineFile(withDraft(draft, call), draft.path),
+
+  async previewDraft(draft, call) {
+    const tooSlow = new AbortController();
+    const reason = new MflowError(
+      'preview_too_slow',
+      `The preview was stopped after ${LONGEST_PREVIEW_SECONDS} seconds.`,
+      {
+        hint: 'Look for a join without a condition.',
+      },
+    );
+    const timer = setTimeout(() => tooSlow.abort(reason), LONGEST_PREVIEW_SECONDS * 1000);
+    try {
+      const drafted = withDraft(draft, { ...call, signal: AbortSignal.any([call.signal, tooSlow.signal]) });
+      const name = basename(draft.path, extname(draft.path));
+      return await call.runner.read(drafted, (workspace) => previewModelFile(workspace, name, PREVIEW_ROWS));
+    } finally {
+      clearTimeout(timer);
+    }
+  },
+
+  starterModel: ({ source, stream }, { folder, packageDir, signal }) =>
+    starterModel(folder.workspace(signal), `${source}.${stream}`, packageDir),
+
+  getModel: async ({ model }, { folder, standing, signal }) => ({
+    ...(await examineModel(folder.workspace(signal), model)),
+    tests: standing.digest.models.get(model)?.result.tests ?? [],
+  }),
+
+  async getLineage({ model }, { folder, signal }) {
+    const { columns, errors } = await traceLineage(folder.workspace(signal), model);
+    return { columns, problems: columns.length > 0 ? [] : errors };
+  },
+};
+
+function withDraft({ path, text }: { path: string; text: string }, { folder, signal }: Call): Workspace {
+  return folder.workspace(signal, { [new ModelFile(folder, path).file]: text });
+}

@@ -1,0 +1,16 @@
+import { overviewOf } from '../../pipeline/run-record.ts';
+import type { runEndpoints } from '../contract/runs.ts';
+import type { Handlers } from './handler.ts';
+
+export const runHandlers: Handlers<typeof runEndpoints> = {
+  listRuns: ({ limit }, { standing }) => ({ runs: standing.history.latest(limit).map(overviewOf) }),
+  startRun: async (request, { runner }) => overviewOf(await runner.start(request)),
+  getRun({ id }, { standing }) {
+    const run = standing.history.find(id);
+    return { ...run, ...overviewOf(run) };
+  },
+  cancelRun: ({ id }, { runner, standing }) => runner.cancel(standing.history.find(id).id),
+  getActivity: (_, { runner }) => runner.activity.now,
+  startPolling: (schedule, { runner }) => runner.startPolling(schedule),
+  stopPolling: (_, { runner }) => runner.stopPolling(),
+};

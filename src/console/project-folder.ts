@@ -1,0 +1,42 @@
+import { existsSync, lstatSync, realpathSync } from 'node:fs';
+import { join, resolve } from 'node:path';
+import type { Workspace } from '../pipeline/workspace.ts';
+import { findProjectDir, nearestProjectDir, PROJECT_FILE } from '../project/folder.ts';
+import { type LoadOptions, loadProject } from '../project/load.ts';
+import { MflowError } from '../sdk/errors.ts';
+
+/** The folder that the console serves. It is read anew for each request, since editors and git change it too. */
+export class ProjectFolder {
+  readonly options: Omit<LoadOptions, 'drafts'> & { readonly dir: string };
+
+  constructor(options: Omit<LoadOptions, 'drafts'>) {
+    const dir = nearestProjectDir(options.dir) ?? resolve(options.dir ?? '.');
+    this.options = { ...options, dir: realpathSync(existsSync(dir) ? dir : findProjectDir(dir)) };
+  }
+
+  get hasProject(): boolean {
+    return existsSync(join(this.options.dir, PROJECT_FILE));
+  }
+
+  workspace(signal: AbortSignal, drafts?: LoadOptions['drafts']): Workspace {
+    return { project: loadProject({ ...this.options, drafts }), signal, emit: () => undefined };
+  }
+
+  /** The absolute path of a file that may not exist yet. It refuses one behind a link, which could lead anywhere. */
+  locate(file: string): string {
+    let path = this.options.dir;
+    for (const name of file.split('/')) {
+      path = join(path, name);
+      const stats = lstatSync(path, { throwIfNoEntry: false });
+      if (stats?.isSymbolicLink()) throw notAllowed(file, 'it is, or is behind, a symbolic link');
+      if (stats?.isFile() && path !== join(this.options.dir, file)) throw notAllowed(file, `${name} is no folder`);
+    }
+    return path;
+  }
+}
+
+export function notAllowed(file: string, reason: string): MflowError {
+  return new MflowError('path_not_allowed', `The console leaves "${file}" alone: ${reason}.`, {
+    hint: 'It works on .sql and .yml files inside models, macros, snapshots, tests and seeds.',
+  });
+}

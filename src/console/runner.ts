@@ -1,0 +1,148 @@
+import { pinProject, poll } from '../pipeline/poll.ts';
+import { run } from '../pipeline/run.ts';
+import type { RunRecord } from '../pipeline/run-record.ts';
+import { parseSchedule, type ScheduleOptions } from '../pipeline/schedule.ts';
+import type { PipelineEvent, Workspace } from '../pipeline/workspace.ts';
+import type { Project } from '../project/project.ts';
+import { MflowError, toProblems } from '../sdk/errors.ts';
+import { ActivityFeed } from './activity.ts';
+import type { RunRequest } from './contract/runs.ts';
+import type { ProjectFolder } from './project-folder.ts';
+
+interface Running {
+  readonly stop: AbortController;
+  readonly ended: Promise<RunRecord>;
+}
+
+/**
+ * Gives out staging, which a process may have open only once. Reads take turns. A run ends those that are under way
+ * and turns later ones away, so that neither a person nor the schedule waits on the other without knowing.
+ */
+export class Runner {
+  readonly activity = new ActivityFeed();
+  readonly #folder: ProjectFolder;
+  readonly #log: Workspace['emit'];
+  readonly #reads = new Set<AbortController>();
+  #lastTurn: Promise<unknown> = Promise.resolve();
+  #running?: Running;
+  #polling?: AbortController;
+
+  constructor(folder: ProjectFolder, log: Workspace['emit']) {
+    this.#folder = folder;
+    this.#log = log;
+  }
+
+  /** Lends the turn to an operation that reads staging. */
+  async read<Result>(workspace: Workspace, work: (workspace: Workspace) => Promise<Result>): Promise<Result> {
+    if (this.#running) throw runInProgress();
+    const stop = new AbortController();
+    const signal = AbortSignal.any([workspace.signal, stop.signal]);
+    this.#reads.add(stop);
+    try {
+      return await this.#inTurn(() => (signal.throwIfAborted(), work({ ...workspace, signal })));
+    } catch (error) {
+      throw signal.aborted ? signal.reason : error;
+    } finally {
+      this.#reads.delete(stop);
+    }
+  }
+
+  /** Resolves once the run has its record, and rejects if it never gets one. */
+  start(request: RunRequest): Promise<RunRecord> {
+    if (this.#running) throw runInProgress();
+    const { project } = this.#folder.workspace(AbortSignal.abort());
+    return new Promise((resolve, reject) => {
+      let hasBegun = false;
+      const onStart = (record: RunRecord): void => {
+        hasBegun = true;
+        resolve(record);
+      };
+      this.#run(project, request, onStart).then(resolve, (error: Error) =>
+        hasBegun ? this.#report(error) : reject(error),
+      );
+    });
+  }
+
+  cancel(id: string): void {
+    if (!this.#running || this.activity.now.run?.id !== id) {
+      throw new MflowError('not_running', `This server is not running ${id}.`, {
+        hint: 'A run that was started elsewhere is stopped there.',
+      });
+    }
+    this.#running.stop.abort();
+    this.activity.noteCancelling();
+  }
+
+  /** Takes the place of any polling before it. */
+  async startPolling(options: ScheduleOptions): Promise<void> {
+    const schedule = parseSchedule(options);
+    const stop = new AbortController();
+    const workspace = { ...this.#folder.workspace(stop.signal), emit: this.#emit };
+    await pinProject(workspace);
+    this.stopPolling();
+    this.#polling = stop;
+    this.activity.notePolling({ ...options, checksum: workspace.project.checksum(), failuresInARow: 0 });
+    const cycle = async (): Promise<boolean> => {
+      while (this.#running) await this.#running.ended.catch(() => undefined);
+      return stop.signal.aborted || (await this.#run(workspace.project, {})).status !== 'failed';
+    };
+    poll({ schedule, workspace: () => workspace, cycle }).catch((error: unknown) => {
+      this.#report(error);
+      if (this.#polling === stop) this.stopPolling();
+    });
+  }
+
+  stopPolling(): void {
+    this.#polling?.abort();
+    this.#polling = undefined;
+    this.activity.notePolling(undefined);
+  }
+
+  async close(): Promise<void> {
+    this.stopPolling();
+    for (const stop of [...this.#reads, this.#running?.stop]) stop?.abort();
+    await this.#lastTurn;
+  }
+
+  #run(project: Project, request: RunRequest, onStart?: (record: RunRecord) => void): Promise<RunRecord> {
+    for (const read of this.#reads) read.abort(runInProgress());
+    const stop = new AbortController();
+    const emit = (event: PipelineEvent): void => {
+      // Whoever hears of the end may ask for staging at once, and then waits for a turn.
+      if (event.kind === 'run_finished') this.#release(stop);
+      this.#emit(event);
+      if (event.kind === 'run_started') onStart?.(event.run);
+    };
+    const ended = this.#inTurn(() => run({ project, signal: stop.signal, emit }, request)).finally(() =>
+      this.#release(stop),
+    );
+    this.#running = { stop, ended };
+    return ended;
+  }
+
+  #release(stop: AbortController): void {
+    if (this.#running?.stop === stop) this.#running = undefined;
+  }
+
+  #inTurn<Result>(work: () => Promise<Result>): Promise<Result> {
+    const turn = this.#lastTurn.then(work);
+    this.#lastTurn = turn.catch(() => undefined);
+    return turn;
+  }
+
+  #report(error: unknown): void {
+    for (const problem of toProblems(error)) this.#emit({ kind: 'problem', level: 'error', problem });
+  }
+
+  readonly #emit = (event: PipelineEvent): void => {
+    this.activity.note(event);
+    this.#log(event);
+  };
+}
+
+function runInProgress(): MflowError {
+  return new MflowError('run_in_progress', 'A run is in progress.', {
+    hint: 'Try again when it has finished, or cancel it.',
+    retryable: true,
+  });
+}

@@ -1,0 +1,98 @@
+import { randomBytes } from 'node:crypto';
+import { once } from 'node:events';
+import { createServer } from 'node:http';
+import type { AddressInfo } from 'node:net';
+import { join } from 'node:path';
+import { getRequestListener } from '@hono/node-server';
+import { Hono } from 'hono';
+import { bodyLimit } from 'hono/body-limit';
+import type { Workspace } from '../pipeline/workspace.ts';
+import type { LoadOptions } from '../project/load.ts';
+import { MflowError } from '../sdk/errors.ts';
+import { browserApp } from './assets.ts';
+import { checkHostAndOrigin, Guard, protectiveHeaders } from './guard.ts';
+import type { Services } from './handlers/handler.ts';
+import { createMetrics } from './metrics.ts';
+import { ProjectFolder } from './project-folder.ts';
+import { apiRoutes, replyWithFailure } from './routes.ts';
+import { Runner } from './runner.ts';
+import { Standing } from './standing.ts';
+
+const HOST = '127.0.0.1';
+/** Room for the largest file that a project may have, twice over for JSON's escapes. */
+const MAX_BODY_MB = 4;
+
+export interface ConsoleOptions {
+  readonly project: Omit<LoadOptions, 'drafts'>;
+  /** 0 takes any free one. */
+  readonly port: number;
+  /** By default a random one. */
+  readonly token?: string;
+  /** The folder that mflow is installed in, with the built browser app and the starter project. */
+  readonly packageDir: string;
+  /** Hears the events of every run. */
+  readonly emit: Workspace['emit'];
+}
+
+export interface ConsoleServer {
+  readonly url: string;
+  readonly token: string;
+  /** Opening it signs a browser in. */
+  readonly link: string;
+  /** Stops a run at its next checkpoint, and then the server. */
+  close(): Promise<void>;
+}
+
+export async function startConsole(options: ConsoleOptions): Promise<ConsoleServer> {
+  const token = options.token ?? randomBytes(24).toString('base64url');
+  const folder = new ProjectFolder(options.project);
+  const runner = new Runner(folder, options.emit);
+  const services = { folder, runner, standing: new Standing(folder, runner), packageDir: options.packageDir };
+  const app = createApp(services, new Guard(token));
+  // By default the adapter replaces the global Request and Response, which users' sources rely on too.
+  const listener = getRequestListener(app.fetch, { overrideGlobalObjects: false });
+  const server = createServer((request, response) => void listener(request, response));
+  await once(server.listen(options.port, HOST), 'listening').catch((cause: NodeJS.ErrnoException) => {
+    throw new MflowError('port_unavailable', `Port ${options.port} cannot be used (${cause.code}).`, {
+      hint: 'Choose another with --port; 0 takes any free one.',
+      cause,
+    });
+  });
+  const url = `http://${HOST}:${(server.address() as AddressInfo).port}`;
+  return {
+    url,
+    token,
+    link: `${url}/?token=${encodeURIComponent(token)}`,
+    async close() {
+      server.close().closeAllConnections();
+      await runner.close();
+    },
+  };
+}
+
+function createApp(services: Services, guard: Guard): Hono {
+  const metrics = createMetrics(services);
+  const app = new Hono();
+  app.onError(replyWithFailure);
+  app.notFound((context) => {
+    const hint = '/api/openapi.json lists the operations.';
+    return replyWithFailure(new MflowError('not_found', 'There is nothing at this address.', { hint }), context);
+  });
+  app.use(protectiveHeaders, checkHostAndOrigin, (context, next) => {
+    context.header('cache-control', 'no-store');
+    return next();
+  });
+
+  app.get('/healthz', (context) => context.json({ status: 'ok' }));
+  app.get('/metrics', guard.requireToken, async (context) =>
+    context.body(await metrics.metrics(), 200, { 'content-type': metrics.contentType }),
+  );
+  const onError = (): never => {
+    throw new MflowError('request_too_large', `The request is larger than the limit of ${MAX_BODY_MB} MB.`);
+  };
+  app.use('/api/*', guard.requireToken, bodyLimit({ maxSize: MAX_BODY_MB * 1024 * 1024, onError }));
+  app.route('/', apiRoutes(services));
+  app.get('/', guard.signIn);
+  app.route('/', browserApp(join(services.packageDir, 'dist/console')));
+  return app;
+}

@@ -1,0 +1,37 @@
+import { join } from 'node:path';
+import { countStagedRows } from '../pipeline/flow.ts';
+import { RunDigest } from '../pipeline/run-digest.ts';
+import { RunHistory } from '../pipeline/run-history.ts';
+import type { Workspace } from '../pipeline/workspace.ts';
+import { DEFAULT_ENV } from '../project/environments.ts';
+import type { ProjectFolder } from './project-folder.ts';
+import type { Runner } from './runner.ts';
+
+/** What past runs have left behind. It needs no sound project.yml, so history and metrics outlive a mistake there. */
+export class Standing {
+  readonly history: RunHistory;
+  readonly #digest: RunDigest;
+  readonly #runner: Runner;
+  #counted: { readonly afterRun?: string; readonly rows: ReadonlyMap<string, number> } = { rows: new Map() };
+
+  constructor({ options: { dir, env = DEFAULT_ENV } }: ProjectFolder, runner: Runner) {
+    const stateDir = join(dir, '.mflow', env);
+    this.history = new RunHistory(stateDir);
+    this.#digest = new RunDigest(stateDir);
+    this.#runner = runner;
+  }
+
+  get digest(): RunDigest {
+    return this.#digest.update();
+  }
+
+  /** Counted once after each run. While staging cannot be had, the last counts stand. */
+  async stagedRows(workspace: Workspace): Promise<ReadonlyMap<string, number>> {
+    const afterRun = this.digest.last?.id;
+    if (afterRun !== this.#counted.afterRun && this.history.latest(1)[0]?.status !== 'running') {
+      const rows = await this.#runner.read(workspace, countStagedRows).catch(() => undefined);
+      if (rows) this.#counted = { afterRun, rows };
+    }
+    return this.#counted.rows;
+  }
+}

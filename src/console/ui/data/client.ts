@@ -1,0 +1,53 @@
+import type { Problem } from '../../contract/common.ts';
+import type { Endpoint } from '../../contract/endpoint.ts';
+import type { EndpointName, InputOf, OutputOf } from '../../contract/index.ts';
+
+export const ROUTES = JSON.parse(document.getElementById('routes')?.textContent ?? '') as Readonly<
+  Record<EndpointName, Pick<Endpoint, 'method' | 'path'>>
+>;
+
+export class ApiError extends Error {
+  readonly problems: readonly Problem[];
+
+  constructor(problems: readonly Problem[]) {
+    super(problems[0]?.message);
+    this.problems = problems;
+  }
+}
+
+const UNREACHABLE: Problem = {
+  code: 'server_unreachable',
+  message: 'The mflow server does not answer.',
+  hint: 'Check that "mflow serve" is still running.',
+};
+
+export async function call<Name extends EndpointName>(
+  name: Name,
+  input: InputOf<Name>,
+  signal?: AbortSignal,
+): Promise<OutputOf<Name>> {
+  const endpoint = ROUTES[name];
+  const hasBody = endpoint.method !== 'GET' && endpoint.method !== 'DELETE';
+  const rest = { ...input } as Record<string, string>;
+  const path = endpoint.path.replace(/\{(\w+)\}/g, (_, key: string) => {
+    const value = rest[key] ?? '';
+    delete rest[key];
+    return encodeURIComponent(value);
+  });
+  const query = String(new URLSearchParams(hasBody ? {} : rest));
+  const body = hasBody && { body: JSON.stringify(rest), headers: { 'content-type': 'application/json' } };
+  const response = await fetch(query ? `${path}?${query}` : path, { method: endpoint.method, signal, ...body }).catch(
+    () => Promise.reject(new ApiError([UNREACHABLE])),
+  );
+  const reply: unknown = await response.json();
+  if (!response.ok) throw new ApiError((reply as { problems: Problem[] }).problems);
+  return reply as OutputOf<Name>;
+}
+
+export function problemsOf(error: Error): readonly Problem[] {
+  return error instanceof ApiError ? error.problems : [{ code: 'unexpected', message: error.message }];
+}
+
+export function hasCode(error: Error | null, code: string): boolean {
+  return error !== null && problemsOf(error).some((problem) => problem.code === code);
+}

@@ -1,0 +1,50 @@
+const whole = new Intl.NumberFormat('en');
+const compact = new Intl.NumberFormat('en', { notation: 'compact', maximumFractionDigits: 1 });
+const relative = new Intl.RelativeTimeFormat('en', { style: 'short' });
+const moment = new Intl.DateTimeFormat(undefined, { dateStyle: 'medium', timeStyle: 'medium' });
+
+const UNITS = [
+  ['day', 86_400],
+  ['hour', 3600],
+  ['minute', 60],
+] as const;
+
+export const TYPE_NAMES: Readonly<Record<string, string>> = {
+  hubspot: 'HubSpot',
+  postgres: 'PostgreSQL',
+  airtable: 'Airtable',
+  duckdb: 'DuckDB file',
+  parquet: 'Parquet files',
+};
+
+export const formatNumber = (amount: number): string => whole.format(amount);
+export const formatShort = (amount: number): string => compact.format(amount);
+export const formatMoment = (time: string): string => moment.format(new Date(time));
+
+export function countOf(amount: number, noun: string): string {
+  return `${formatNumber(amount)} ${noun}${amount === 1 ? '' : 's'}`;
+}
+
+export function formatDuration(ms: number): string {
+  if (ms < 1000) return `${Math.round(ms)} ms`;
+  if (ms < 60_000) return `${(ms / 1000).toFixed(1)} s`;
+  const seconds = Math.round(ms / 1000);
+  return `${Math.floor(seconds / 60)} min ${seconds % 60} s`;
+}
+
+export function formatDistance(time: string, now: number): string {
+  const seconds = (Date.parse(time) - now) / 1000;
+  const [unit, size] = UNITS.find(([, size]) => Math.abs(seconds) >= size) ?? [];
+  if (unit) return relative.format(Math.trunc(seconds / size), unit);
+  return seconds > 5 ? 'in under a minute' : 'just now';
+}
+
+export function matches(text: string, search: string): boolean {
+  return text.toLowerCase().includes(search.trim().toLowerCase());
+}
+
+/** The list with the item in it or out of it. */
+export function toggled<Item>(list: readonly Item[], item: Item, isIn: boolean): Item[] {
+  const others = list.filter((other) => other !== item);
+  return isIn ? [...others, item] : others;
+}

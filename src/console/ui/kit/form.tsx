@@ -1,0 +1,108 @@
+import { Search } from 'lucide-react';
+import { cloneElement, type ComponentProps, type ReactElement, type ReactNode, useId } from 'react';
+
+interface FieldProps {
+  readonly label: string;
+  readonly hint?: ReactNode;
+  /** The one control. */
+  readonly children: ReactElement<{ id?: string; 'aria-describedby'?: string }>;
+}
+
+export function Field({ label, hint, children }: FieldProps): ReactNode {
+  const id = useId();
+  return (
+    <div className="field">
+      <label htmlFor={id}>{label}</label>
+      {cloneElement(children, { id, 'aria-describedby': hint ? `${id}-hint` : undefined })}
+      {hint && (
+        <p id={`${id}-hint`} className="muted small">
+          {hint}
+        </p>
+      )}
+    </div>
+  );
+}
+
+type Controlled<Tag extends 'input' | 'select', Value = string> = Omit<ComponentProps<Tag>, 'value' | 'onChange'> & {
+  readonly value: Value;
+  readonly onChange: (value: Value) => void;
+};
+
+export function Input({ onChange, ...rest }: Controlled<'input'>): ReactNode {
+  return <input autoComplete="off" spellCheck={false} onChange={(event) => onChange(event.target.value)} {...rest} />;
+}
+
+/** For the name of a source, a destination or a connection. */
+export function NameField(props: Controlled<'input'> & { readonly hint?: string }): ReactNode {
+  const { hint, ...rest } = props;
+  return (
+    <Field label="Name" hint={hint}>
+      <Input required pattern="[A-Za-z][\w\-]*" title="Letters, digits, _ and -, starting with a letter" {...rest} />
+    </Field>
+  );
+}
+
+type SelectProps = Controlled<'select'> & {
+  /** Each a value, or a value and its label. */
+  readonly options: readonly (string | readonly [string, string])[];
+};
+
+export function Select({ options, onChange, ...rest }: SelectProps): ReactNode {
+  const pairs = options.map((option) => (typeof option === 'string' ? [option, option] : option));
+  // A value from project.yml that is not on offer has to show all the same.
+  if (!pairs.some(([value]) => value === rest.value)) pairs.unshift([rest.value, rest.value || 'Choose…']);
+  return (
+    <select onChange={(event) => onChange(event.target.value)} {...rest}>
+      {pairs.map(([value, label]) => (
+        <option key={value} value={value}>
+          {label}
+        </option>
+      ))}
+    </select>
+  );
+}
+
+export function Checkbox({ value, onChange, children, ...rest }: Controlled<'input', boolean>): ReactNode {
+  return (
+    <label className="check">
+      <input type="checkbox" checked={value} onChange={(event) => onChange(event.target.checked)} {...rest} />
+      {children && <span className="clipped">{children}</span>}
+    </label>
+  );
+}
+
+interface ChoicesProps<Value extends string> {
+  readonly label: string;
+  readonly options: readonly (readonly [value: Value, title: string, description: string])[];
+  readonly value: Value;
+  readonly onChange: (value: Value) => void;
+}
+
+/** Radio buttons that each say what they mean. */
+export function Choices<Value extends string>({ label, options, value, onChange }: ChoicesProps<Value>): ReactNode {
+  const name = useId();
+  return (
+    <fieldset className="field">
+      <legend>{label}</legend>
+      <div className="choices">
+        {options.map(([option, title, description]) => (
+          <label key={option}>
+            <input type="radio" name={name} checked={option === value} onChange={() => onChange(option)} />
+            <strong>{title}</strong>
+            <span className="muted small">{description}</span>
+          </label>
+        ))}
+      </div>
+    </fieldset>
+  );
+}
+
+export function SearchBox({ label, ...rest }: Controlled<'input'> & { readonly label: string }): ReactNode {
+  // Enter would send the form around it.
+  return (
+    <span className="search" onKeyDown={(event) => event.key === 'Enter' && event.preventDefault()}>
+      <Search />
+      <Input type="search" aria-label={label} placeholder={label} {...rest} />
+    </span>
+  );
+}

@@ -1,0 +1,82 @@
+import { type KeyboardEvent, type ReactNode, useEffect } from 'react';
+
+interface SectionProps {
+  readonly title: string;
+  readonly lead?: ReactNode;
+  readonly actions?: ReactNode;
+  readonly children?: ReactNode;
+}
+
+export function Page({ title, lead, actions, children }: SectionProps): ReactNode {
+  useEffect(() => void (document.title = `${title} · mflow`), [title]);
+  return (
+    <div className="page">
+      <header className="heading">
+        <div className="grow">
+          <h1>{title}</h1>
+          {lead && <p className="muted">{lead}</p>}
+        </div>
+        <div className="row">{actions}</div>
+      </header>
+      {children}
+    </div>
+  );
+}
+
+export function Card({ title, lead, actions, children }: SectionProps): ReactNode {
+  return (
+    <section className="card" aria-label={title}>
+      <header className="heading">
+        <div className="grow">
+          <h2>{title}</h2>
+          {lead && <p className="muted">{lead}</p>}
+        </div>
+        <div className="row">{actions}</div>
+      </header>
+      {children}
+    </section>
+  );
+}
+
+export function Figure({ label, note, children }: { label: string; note?: ReactNode; children: ReactNode }): ReactNode {
+  return (
+    <div className="card figure" role="group" aria-label={label}>
+      <span className="muted">{label}</span>
+      <strong>{children}</strong>
+      {note && <span className="muted small">{note}</span>}
+    </div>
+  );
+}
+
+interface TabsProps<Name extends string> {
+  readonly label: string;
+  readonly names: readonly Name[];
+  readonly value: Name;
+  readonly onChange: (name: Name) => void;
+}
+
+export function Tabs<Name extends string>({ label, names, value, onChange }: TabsProps<Name>): ReactNode {
+  const onKeyDown = (event: KeyboardEvent<HTMLElement>): void => {
+    const move = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
+    if (!move) return;
+    const next = (names.indexOf(value) + move + names.length) % names.length;
+    onChange(names[next] as Name);
+    (event.currentTarget.children[next] as HTMLElement).focus();
+  };
+  return (
+    <div className="tabs" role="tablist" aria-label={label} onKeyDown={onKeyDown}>
+      {names.map((name) => (
+        <button
+          key={name}
+          type="button"
+          role="tab"
+          aria-selected={name === value}
+          tabIndex={name === value ? 0 : -1}
+          onClick={() => onChange(name)}
+        >
+          {name}
+        </button>
+      ))}
+    </div>
+  );
+}

@@ -1,0 +1,125 @@
+import { useVirtualizer } from '@tanstack/react-virtual';
+import { type ReactNode, useRef, useState } from 'react';
+import type { Preview } from '../../contract/common.ts';
+import { countOf, formatNumber, matches } from '../data/format.ts';
+import { SearchBox } from './form.tsx';
+
+const ROW_HEIGHT = 41;
+const SHOWN_COLUMNS = 60;
+
+export interface TableColumn<Row> {
+  readonly title: string;
+  /** A number is formatted, and set to the right. */
+  readonly cell: (row: Row) => ReactNode;
+  readonly align?: 'right';
+  /** Columns without one share what is left. */
+  readonly width?: number;
+}
+
+interface TableProps<Row> {
+  readonly label: string;
+  readonly columns: readonly TableColumn<Row>[];
+  readonly rows: readonly Row[];
+  readonly keyOf: (row: Row) => string;
+  /** It scrolls past this many rows. */
+  readonly maxRows?: number;
+  readonly whenEmpty?: string;
+}
+
+export function numeric<Row>(title: string, amount: (row: Row) => number | undefined, width = 100): TableColumn<Row> {
+  const cell = (row: Row): ReactNode => {
+    const value = amount(row);
+    return value ? formatNumber(value) : <span className="faint">{value ?? '–'}</span>;
+  };
+  return { title, cell, align: 'right', width };
+}
+
+/** Rows of one height, of which only those in view are rendered. */
+export function Table<Row>({ label, columns, rows, keyOf, maxRows = 12, whenEmpty }: TableProps<Row>): ReactNode {
+  const scroller = useRef<HTMLDivElement>(null);
+  const list = useVirtualizer({
+    count: rows.length,
+    getScrollElement: () => scroller.current,
+    estimateSize: () => ROW_HEIGHT,
+    overscan: 12,
+  });
+  const shown = list.getVirtualItems();
+  return (
+    <div ref={scroller} className="table" style={{ maxHeight: (maxRows + 1.4) * ROW_HEIGHT }}>
+      <table aria-label={label} aria-rowcount={rows.length + 1}>
+        <thead>
+          <tr>
+            {columns.map(({ title, align, width }) => (
+              <th key={title} scope="col" className={align} style={{ width }}>
+                {title || <span className="unseen">Actions</span>}
+              </th>
+            ))}
+          </tr>
+        </thead>
+        <tbody>
+          <tr aria-hidden style={{ height: shown[0]?.start ?? 0 }} />
+          {shown.map(({ index }) => (
+            <tr key={keyOf(rows[index] as Row)} aria-rowindex={index + 2} style={{ height: ROW_HEIGHT }}>
+              {columns.map(({ title, cell, align }) => (
+                <td key={title} className={align}>
+                  {cell(rows[index] as Row)}
+                </td>
+              ))}
+            </tr>
+          ))}
+          <tr aria-hidden style={{ height: list.getTotalSize() - (shown.at(-1)?.end ?? 0) }} />
+        </tbody>
+      </table>
+      {rows.length === 0 && <p className="padded muted">{whenEmpty ?? 'Nothing matches.'}</p>}
+    </div>
+  );
+}
+
+/** Data, with columns as wide as their values. Of very many columns it shows those that are searched for. */
+export function Rows({
+  rows,
+  columns = Object.keys(rows[0] ?? {}),
+}: Partial<Preview> & Pick<Preview, 'rows'>): ReactNode {
+  const [search, setSearch] = useState('');
+  const shown = columns.filter((name) => matches(name, search)).slice(0, SHOWN_COLUMNS);
+  return (
+    <div className="stack tight">
+      {columns.length > SHOWN_COLUMNS && (
+        <div className="row">
+          <SearchBox label="Find a column" value={search} onChange={setSearch} />
+          <span className="muted">
+            Showing {shown.length} of {countOf(columns.length, 'column')}
+          </span>
+        </div>
+      )}
+      <div className="table data" tabIndex={0} role="group" aria-label="Rows">
+        <table>
+          <thead>
+            <tr>
+              {shown.map((name) => (
+                <th key={name} scope="col">
+                  {name}
+                </th>
+              ))}
+            </tr>
+          </thead>
+          <tbody>
+            {rows.map((row, index) => (
+              <tr key={index}>
+                {shown.map((name) => (
+                  <td key={name}>{cellOf(row[name])}</td>
+                ))}
+              </tr>
+            ))}
+          </tbody>
+        </table>
+        {rows.length === 0 && <p className="padded muted">There are no rows.</p>}
+      </div>
+    </div>
+  );
+}
+
+function cellOf(value: unknown): ReactNode {
+  if (value === null || value === undefined) return <span className="faint">null</span>;
+  return typeof value === 'string' ? value : JSON.stringify(value);
+}

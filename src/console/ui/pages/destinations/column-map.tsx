@@ -1,0 +1,99 @@
+import { type ReactNode, useState } from 'react';
+import type { Column } from '../../../contract/common.ts';
+import type { TargetColumn } from '../../../contract/destinations.ts';
+import { matches, toggled } from '../../data/format.ts';
+import { Checkbox, Input, SearchBox, Select } from '../../kit/form.tsx';
+import { Table } from '../../kit/table.tsx';
+
+type Columns = Readonly<Record<string, string>>;
+
+interface ColumnMapProps {
+  readonly sources: readonly Column[];
+  /** Absent where the table does not exist yet. */
+  readonly targets?: readonly TargetColumn[];
+  readonly keys: readonly string[];
+  readonly onKeys: (keys: readonly string[]) => void;
+  /** `null` sends all by name. */
+  readonly columns: Columns | null;
+  readonly onColumns: (columns: Columns | null) => void;
+}
+
+const essence = (name: string): string => name.toLowerCase().replace(/[^\p{L}\p{N}]/gu, '');
+
+/** Pairs `deal_id` with a writable `Deal ID`. */
+export function suggestColumns(sources: readonly Column[], targets: readonly TargetColumn[]): Columns {
+  const free = new Map(targets.filter(({ readOnly }) => !readOnly).map(({ name }) => [essence(name), name]));
+  return Object.fromEntries(
+    sources.flatMap(({ name }) => {
+      const target = free.get(essence(name));
+      free.delete(essence(name));
+      return target === undefined ? [] : [[name, target]];
+    }),
+  );
+}
+
+export function ColumnMap({ sources, targets, keys, onKeys, columns, onColumns }: ColumnMapProps): ReactNode {
+  const [search, setSearch] = useState('');
+  const writable = targets?.filter(({ readOnly }) => !readOnly);
+  const options = writable?.map(({ name, type }) => [name, `${name} (${type})`] as const);
+  const readOnly = targets?.filter(({ readOnly }) => readOnly).map(({ name }) => name) ?? [];
+  // A key that the model no longer has must show, to be unticked.
+  const lost = keys
+    .filter((key) => !sources.some(({ name }) => name === key))
+    .map((name) => ({ name, type: 'missing' }));
+
+  const map = (source: string, target: string): void => {
+    const others = Object.entries(columns ?? {}).filter(([name]) => name !== source);
+    onColumns(Object.fromEntries(target ? [...others, [source, target]] : others));
+  };
+  const target = ({ name }: Column): ReactNode => {
+    if (!columns) return <span className="muted">{name}</span>;
+    const props = {
+      'aria-label': `Target of ${name}`,
+      value: columns[name] ?? '',
+      onChange: (to: string): void => map(name, to),
+    };
+    return options ? (
+      <Select options={[['', 'Not delivered'], ...options]} {...props} />
+    ) : (
+      <Input placeholder="Not delivered" {...props} />
+    );
+  };
+  const isKey = ({ name }: Column): ReactNode => (
+    <Checkbox
+      aria-label={`${name} is in the key`}
+      value={keys.includes(name)}
+      onChange={(isOn) => onKeys(toggled(keys, name, isOn))}
+    />
+  );
+
+  return (
+    <div className="stack tight">
+      <div className="row">
+        <SearchBox label="Find a column" value={search} onChange={setSearch} />
+        <span className="muted grow">
+          {keys.length > 0 ? `Key: ${keys.join(', ')}` : 'Tick the column that identifies a row.'}
+        </span>
+        <Checkbox
+          value={!columns}
+          onChange={(isAll) => onColumns(isAll ? null : suggestColumns(sources, targets ?? sources))}
+        >
+          All columns, by name
+        </Checkbox>
+      </div>
+      <Table
+        label="Columns"
+        rows={[...lost, ...sources].filter(({ name }) => matches(name, search))}
+        keyOf={({ name }) => name}
+        maxRows={6}
+        columns={[
+          { title: 'Key', cell: isKey, width: 60 },
+          { title: "Model's column", cell: ({ name }) => name },
+          { title: 'Type', cell: ({ type }) => <code className="muted">{type.toLowerCase()}</code>, width: 230 },
+          { title: 'Goes to', cell: target },
+        ]}
+      />
+      {readOnly.length > 0 && <p className="muted small">These cannot be written: {readOnly.join(', ')}.</p>}
+    </div>
+  );
+}

@@ -1,0 +1,119 @@
+import { ListChecks } from 'lucide-react';
+import { lazy, type ReactNode, Suspense } from 'react';
+import { Link } from 'wouter';
+import type { OutputOf } from '../../../contract/index.ts';
+import type { FlowNode, ProjectView } from '../../../contract/project.ts';
+import type { RunOverview } from '../../../contract/runs.ts';
+import { useLive } from '../../data/activity.ts';
+import { countOf, formatDuration, formatNumber } from '../../data/format.ts';
+import { links } from '../../data/links.ts';
+import { useAction, useRead } from '../../data/queries.ts';
+import { Button } from '../../kit/button.tsx';
+import { Figure, Page } from '../../kit/layout.tsx';
+import { Failure, Loaded, Loading, Notice, Problems } from '../../kit/states.tsx';
+import { Status, When } from '../../kit/status.tsx';
+import { RunButtons } from '../runs/run-buttons.tsx';
+import { WATCH_HISTORY } from '../runs/runs.tsx';
+import { Checklist } from './checklist.tsx';
+import { PollingButton, PollingFigure, PollingNotices } from './polling.tsx';
+
+const Flow = lazy(() => import('./flow.tsx'));
+
+export function Overview({ project }: { project: ProjectView }): ReactNode {
+  const runs = useRead('listRuns', { limit: 1 }, WATCH_HISTORY).data?.runs;
+  const flow = useRead('getFlow', {});
+  const validate = useAction('validate');
+  const start = useAction('startRun');
+  const last = runs?.[0];
+  return (
+    <Page
+      title="Overview"
+      lead="From the source's streams, through your models, to the tables that you deliver."
+      actions={
+        <>
+          <Button icon={ListChecks} isBusy={validate.isPending} onClick={() => validate.mutate({})}>
+            Validate
+          </Button>
+          <PollingButton />
+          <RunButtons destinations={project.destinations} start={start} onStarted={validate.reset} />
+        </>
+      }
+    >
+      <Failure of={start} />
+      <Failure of={validate} />
+      {validate.data && <Findings {...validate.data} onDismiss={validate.reset} />}
+      <PollingNotices checksum={project.checksum} />
+      {last?.status === 'failed' && (
+        <Notice
+          tone="bad"
+          action={
+            <Link href={links.run(last.id)} className="button">
+              See the run
+            </Link>
+          }
+        >
+          The last run failed. {last.error?.message}
+        </Notice>
+      )}
+      <Loaded query={flow}>
+        {({ nodes, problems }) => (
+          <>
+            {runs && !nodes.some(({ kind, freshAt }) => kind === 'table' && freshAt) && (
+              <Checklist project={project} nodes={nodes} />
+            )}
+            {last && <Figures last={last} nodes={nodes} />}
+            {!validate.data && <Problems of={problems} />}
+            {nodes.length > 0 && (
+              <Suspense fallback={<Loading />}>
+                <Flow nodes={nodes} />
+              </Suspense>
+            )}
+          </>
+        )}
+      </Loaded>
+    </Page>
+  );
+}
+
+function Findings({ errors, warnings, onDismiss }: OutputOf<'validate'> & { onDismiss: () => void }): ReactNode {
+  return (
+    <section className="stack tight" aria-label="Findings">
+      <Notice tone={errors.length > 0 ? 'info' : 'good'} action={<Button onClick={onDismiss}>Dismiss</Button>}>
+        {errors.length > 0 ? `Validation found ${countOf(errors.length, 'problem')}.` : 'The project is valid.'}
+      </Notice>
+      <Problems of={errors} />
+      <Problems of={warnings} level="warning" />
+    </section>
+  );
+}
+
+function Figures({ last, nodes }: { last: RunOverview; nodes: readonly FlowNode[] }): ReactNode {
+  const isRunning = useLive((live) => live.run !== undefined);
+  const streams = nodes.filter(({ kind }) => kind === 'stream');
+  const staged = streams.reduce((sum, { rows = 0 }) => sum + rows, 0);
+  const link = (
+    <Link href={links.run(last.id)}>
+      {isRunning ? (
+        'Follow it'
+      ) : (
+        <>
+          <When time={last.startedAt} />, in {formatDuration(last.durationMs)}
+        </>
+      )}
+    </Link>
+  );
+  return (
+    <div className="figures">
+      <Figure label="Last run" note={link}>
+        <Status of={last.status} />
+      </Figure>
+      <Figure label="Records staged" note={`In ${countOf(streams.length, 'stream')}`}>
+        {formatNumber(staged)}
+      </Figure>
+      <Figure label="Rows written" note={`By the last run, with ${countOf(last.calls, 'API call')}`}>
+        {formatNumber(last.rowsWritten)}
+      </Figure>
+      <PollingFigure />
+    </div>
+  );
+}

@@ -1,0 +1,97 @@
+import { Pause, Repeat } from 'lucide-react';
+import { type ReactNode, useState } from 'react';
+import { useLive } from '../../data/activity.ts';
+import { countOf } from '../../data/format.ts';
+import { useAction } from '../../data/queries.ts';
+import { Button } from '../../kit/button.tsx';
+import { Dialog } from '../../kit/dialog.tsx';
+import { Field, Input, Select } from '../../kit/form.tsx';
+import { Figure } from '../../kit/layout.tsx';
+import { Failure, Notice, Problems } from '../../kit/states.tsx';
+import { When } from '../../kit/status.tsx';
+
+const SCHEDULES = [
+  ['2m', 'Every 2 minutes'],
+  ['15m', 'Every 15 minutes'],
+  ['1h', 'Every hour'],
+  ['24h', 'Every day'],
+  ['cron', 'By a cron expression'],
+] as const;
+
+export function PollingButton(): ReactNode {
+  const isPolling = useLive((live) => live.polling !== undefined);
+  const [isChoosing, setIsChoosing] = useState(false);
+  const stop = useAction('stopPolling');
+  return (
+    <>
+      <Button icon={isPolling ? Pause : Repeat} onClick={() => (isPolling ? stop.mutate({}) : setIsChoosing(true))}>
+        {isPolling ? 'Stop polling' : 'Start polling'}
+      </Button>
+      {isChoosing && <PollingDialog onClose={() => setIsChoosing(false)} />}
+    </>
+  );
+}
+
+function PollingDialog({ onClose }: { onClose: () => void }): ReactNode {
+  const [every, setEvery] = useState('15m');
+  const [cron, setCron] = useState('0 6 * * 1-5');
+  const start = useAction('startPolling');
+  const run = (): void => start.mutate(every === 'cron' ? { cron } : { every }, { onSuccess: onClose });
+  return (
+    <Dialog title="Keep the data up to date" onClose={onClose} submit={{ label: 'Start', action: start, run }}>
+      <p className="muted">It runs now, and then on schedule for as long as this server is running.</p>
+      <Field label="Schedule">
+        <Select options={SCHEDULES} value={every} onChange={setEvery} />
+      </Field>
+      {every === 'cron' && (
+        <Field label="Cron expression" hint="Minute, hour, day, month and weekday, in UTC.">
+          <Input required value={cron} onChange={setCron} />
+        </Field>
+      )}
+    </Dialog>
+  );
+}
+
+export function PollingFigure(): ReactNode {
+  const polling = useLive((live) => live.polling);
+  const note = polling?.nextRunAt ? (
+    <>
+      Next run <When time={polling.nextRunAt} />
+      {polling.failuresInARow > 0 && `, after ${countOf(polling.failuresInARow, 'failure')}`}
+    </>
+  ) : (
+    'Running now'
+  );
+  return (
+    <Figure label="Polling" note={polling ? note : 'Runs only when you start one'}>
+      {polling ? (polling.cron ?? `Every ${polling.every}`) : 'Off'}
+    </Figure>
+  );
+}
+
+export function PollingNotices({ checksum }: { checksum?: string }): ReactNode {
+  const polling = useLive((live) => live.polling);
+  const problems = useLive((live) => live.problems);
+  const restart = useAction('startPolling');
+  return (
+    <>
+      <Problems of={problems} />
+      <Failure of={restart} />
+      {polling && polling.checksum !== checksum && (
+        <Notice
+          tone="warn"
+          action={
+            <Button
+              isBusy={restart.isPending}
+              onClick={() => restart.mutate({ every: polling.every, cron: polling.cron })}
+            >
+              Use the changes
+            </Button>
+          }
+        >
+          The project has changed. Polling goes on with it as it was when polling started.
+        </Notice>
+      )}
+    </>
+  );
+}

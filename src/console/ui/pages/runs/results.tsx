@@ -1,0 +1,127 @@
+import type { ReactNode } from 'react';
+import type { Problem } from '../../../contract/common.ts';
+import type { Run, TestResult } from '../../../contract/runs.ts';
+import { countOf, formatDuration } from '../../data/format.ts';
+import { Card } from '../../kit/layout.tsx';
+import { Problems } from '../../kit/states.tsx';
+import { Status } from '../../kit/status.tsx';
+import { numeric, Rows, Table, type TableColumn } from '../../kit/table.tsx';
+
+type Result = Run['streams' | 'models' | 'tables'][number];
+type Counted = Run['streams' | 'tables'][number];
+
+const STATUS: TableColumn<Result> = { title: 'Status', cell: ({ status }) => <Status of={status} />, width: 140 };
+const DURATION: TableColumn<Result> = {
+  title: 'Duration',
+  cell: ({ durationMs }) => formatDuration(durationMs),
+  align: 'right',
+  width: 110,
+};
+export const CHANGES: TableColumn<Pick<Counted, 'inserted' | 'updated' | 'deleted' | 'unchanged'>>[] = [
+  numeric('Inserted', (result) => result.inserted),
+  numeric('Updated', (result) => result.updated),
+  numeric('Deleted', (result) => result.deleted),
+  numeric('Unchanged', (result) => result.unchanged),
+];
+export const SKIPPED = numeric<{ skipped: number }>('Skipped', (result) => result.skipped);
+const CALLS = numeric<Counted>('API calls', (result) => result.calls);
+
+function nameOf(result: Result): string {
+  if ('stream' in result) return `${result.source}.${result.stream}`;
+  return 'table' in result ? `${result.destination}: ${result.table}` : result.model;
+}
+
+export function Results({ run }: { run: Run }): ReactNode {
+  const passed = ({ tests }: Run['models'][number]): string =>
+    tests.length > 0 ? `${tests.filter(({ status }) => status === 'passed').length} of ${tests.length}` : '–';
+  return (
+    <>
+      <ResultCard title="Streams" rows={run.streams} columns={[...CHANGES, CALLS]} />
+      <ResultCard
+        title="Models"
+        rows={run.models}
+        columns={[
+          { title: 'Built as', cell: (model) => model.materialized, width: 120 },
+          numeric<Run['models'][number]>('Rows', (model) => model.rows),
+          { title: 'Tests passed', cell: passed, align: 'right', width: 120 },
+        ]}
+      />
+      <ResultCard title="Tables" rows={run.tables} columns={[...CHANGES, SKIPPED, CALLS]} />
+    </>
+  );
+}
+
+function ResultCard<Row extends Result>(props: {
+  title: string;
+  rows: readonly Row[];
+  columns: TableColumn<Row>[];
+}): ReactNode {
+  const { title, rows, columns } = props;
+  if (rows.length === 0) return null;
+  const failedFirst = rows.toSorted((a, b) => Number(b.status === 'failed') - Number(a.status === 'failed'));
+  return (
+    <Card title={title}>
+      <Table
+        label={title}
+        rows={failedFirst}
+        keyOf={nameOf}
+        columns={[{ title: 'Name', cell: nameOf }, STATUS, ...columns, DURATION]}
+      />
+    </Card>
+  );
+}
+
+/** Errors, warnings, tests that did not pass, values that did not fit and rows that were left out. */
+export function Trouble({ run }: { run: Run }): ReactNode {
+  const results = [...run.streams, ...run.models, ...run.tables];
+  const about = (result: Result, problems: readonly Problem[]): Problem[] =>
+    problems.map((problem) => ({ ...problem, message: `${nameOf(result)}: ${problem.message}` }));
+  const errorsOf = (status: Result['status']): Problem[] =>
+    results.flatMap((result) => (result.status === status ? about(result, result.errors) : []));
+  const unfit = run.streams.flatMap((stream) =>
+    Object.entries(stream.unfit).map(([column, values]) => ({
+      code: 'unfit_values',
+      message: `${nameOf(stream)}: ${countOf(values, 'value')} of ${column} did not fit its type, and became NULL.`,
+    })),
+  );
+  const warnings = [...results.flatMap((result) => about(result, result.warnings)), ...unfit, ...errorsOf('skipped')];
+  return (
+    <>
+      <Problems of={[...run.errors, ...errorsOf('failed')]} />
+      <FailedTests tests={run.models.flatMap(({ tests }) => tests)} />
+      <Problems of={warnings} level="warning" />
+      {run.tables
+        .filter(({ skipped }) => skipped > 0)
+        .map((table) => (
+          <Card
+            key={nameOf(table)}
+            title={`${countOf(table.skipped, 'row')} left out of ${table.table}`}
+            lead="The next run tries them again."
+          >
+            <Table
+              label="Skipped rows"
+              rows={table.skippedRows}
+              keyOf={(row) => `${row.key} ${row.column}`}
+              columns={[
+                { title: 'Key', cell: (row) => row.key, width: 200 },
+                { title: 'Column', cell: (row) => row.column, width: 200 },
+                { title: 'Reason', cell: ({ reason }) => <span title={reason}>{reason}</span> },
+              ]}
+            />
+          </Card>
+        ))}
+    </>
+  );
+}
+
+export function FailedTests({ tests }: { tests: readonly TestResult[] }): ReactNode {
+  return tests.map(
+    ({ problem, status, sample }, index) =>
+      problem && (
+        <div key={index} className="stack tight">
+          <Problems of={[problem]} level={status === 'failed' ? 'error' : 'warning'} />
+          {sample && sample.length > 0 && <Rows rows={sample} />}
+        </div>
+      ),
+  );
+}

@@ -1,0 +1,80 @@
+import { ChevronDown, Play, Square } from 'lucide-react';
+import { type ReactNode, useState } from 'react';
+import type { Destination } from '../../../contract/destinations.ts';
+import { useLive } from '../../data/activity.ts';
+import { type Action, useAction } from '../../data/queries.ts';
+import { Button } from '../../kit/button.tsx';
+import { Dialog } from '../../kit/dialog.tsx';
+import { Checkbox, Field, Select } from '../../kit/form.tsx';
+
+interface RunButtonsProps {
+  readonly destinations: readonly Destination[];
+  /** The page's own, so that it can show why a run did not start. */
+  readonly start: Action<'startRun'>;
+  readonly onStarted?: (run: { id: string }) => void;
+}
+
+export function RunButtons({ destinations, start, onStarted }: RunButtonsProps): ReactNode {
+  const isRunning = useLive((live) => live.run !== undefined);
+  const [isChoosing, setIsChoosing] = useState(false);
+  if (isRunning) return <CancelButton />;
+  return (
+    <>
+      <span className="split">
+        <Button
+          tone="primary"
+          icon={Play}
+          isBusy={start.isPending}
+          onClick={() => start.mutate({}, { onSuccess: onStarted })}
+        >
+          Run all
+        </Button>
+        <Button tone="primary" icon={ChevronDown} aria-label="Run with options" onClick={() => setIsChoosing(true)} />
+      </span>
+      {isChoosing && (
+        <RunDialog destinations={destinations} onStarted={onStarted} onClose={() => setIsChoosing(false)} />
+      )}
+    </>
+  );
+}
+
+export function CancelButton(): ReactNode {
+  const id = useLive((live) => live.run?.id);
+  const isCancelling = useLive((live) => live.run?.cancelling);
+  const cancel = useAction('cancelRun');
+  return (
+    <Button icon={Square} isBusy={isCancelling} onClick={() => id && cancel.mutate({ id })}>
+      {isCancelling ? 'Stopping at a checkpoint…' : 'Cancel run'}
+    </Button>
+  );
+}
+
+function RunDialog(props: Omit<RunButtonsProps, 'start'> & { onClose: () => void }): ReactNode {
+  const [destination, setDestination] = useState('');
+  const [full, setFull] = useState(false);
+  const [allowDeletes, setAllowDeletes] = useState(false);
+  const start = useAction('startRun');
+  const onSuccess = (run: { id: string }): void => {
+    props.onClose();
+    props.onStarted?.(run);
+  };
+  const run = (): void =>
+    start.mutate({ destinations: destination ? [destination] : [], full, allowDeletes }, { onSuccess });
+  return (
+    <Dialog title="Run with options" onClose={props.onClose} submit={{ label: 'Run', action: start, run }}>
+      <Field label="Destination" hint="Only the streams and models that feed it are run.">
+        <Select
+          options={[['', 'All'], ...props.destinations.map(({ name }) => name)]}
+          value={destination}
+          onChange={setDestination}
+        />
+      </Field>
+      <Checkbox value={full} onChange={setFull}>
+        Read every record again, and compare every row
+      </Checkbox>
+      <Checkbox value={allowDeletes} onChange={setAllowDeletes}>
+        Allow large deletions in mirrored tables, this once
+      </Checkbox>
+    </Dialog>
+  );
+}

@@ -1,0 +1,82 @@
+import { ArrowLeft } from 'lucide-react';
+import type { ReactNode } from 'react';
+import { Link } from 'wouter';
+import type { Run, Step } from '../../../contract/runs.ts';
+import { useLive } from '../../data/activity.ts';
+import { formatDuration, formatMoment, formatNumber } from '../../data/format.ts';
+import { useRead } from '../../data/queries.ts';
+import { Card, Figure, Page } from '../../kit/layout.tsx';
+import { Loaded } from '../../kit/states.tsx';
+import { Status } from '../../kit/status.tsx';
+import { numeric, Table, type TableColumn } from '../../kit/table.tsx';
+import { Results, Trouble } from './results.tsx';
+import { CancelButton } from './run-buttons.tsx';
+
+const STAGES = { extract: 'Reading', transform: 'Building', deliver: 'Delivering' };
+
+const STEP_COLUMNS: TableColumn<Step>[] = [
+  { title: 'Step', cell: ({ stage, subject }) => `${STAGES[stage]} ${subject}` },
+  { title: 'Status', cell: ({ status }) => <Status of={status} />, width: 140 },
+  {
+    title: 'Progress',
+    cell: ({ status, rows, total, note }) =>
+      note ?? (status === 'running' && <progress max={total} value={total ? rows : undefined} aria-label="Rows" />),
+  },
+  numeric('Rows', (step) => step.rows),
+  numeric('API calls', (step) => step.calls),
+];
+
+export function RunPage({ id }: { id: string }): ReactNode {
+  const query = useRead('getRun', { id }, { refetchInterval: ({ state }) => state.data?.status === 'running' && 1000 });
+  const run = query.data;
+  const steps = useLive((live) => (live.run?.id === run?.id ? live.run?.steps : undefined));
+  return (
+    <Page
+      title={run ? `Run of ${formatMoment(run.startedAt)}` : 'Run'}
+      lead={
+        run &&
+        [`mflow ${run.command}`, run.id, run.commit && `commit ${run.commit.slice(0, 7)}`].filter(Boolean).join(' · ')
+      }
+      actions={
+        <>
+          <Link href="/runs" className="button">
+            <ArrowLeft /> All runs
+          </Link>
+          {steps && <CancelButton />}
+        </>
+      }
+    >
+      <Loaded query={query}>{(run) => <RunReport run={run} steps={steps} />}</Loaded>
+    </Page>
+  );
+}
+
+function RunReport({ run, steps }: { run: Run; steps?: readonly Step[] }): ReactNode {
+  return (
+    <>
+      <div className="figures">
+        <Figure label="Status">
+          <Status of={run.status} />
+        </Figure>
+        <Figure label="Duration">{formatDuration(run.durationMs)}</Figure>
+        <Figure label="Rows read">{formatNumber(run.rowsRead)}</Figure>
+        <Figure label="Rows written">{formatNumber(run.rowsWritten)}</Figure>
+        <Figure label="API calls">{formatNumber(run.calls)}</Figure>
+      </div>
+      <Trouble run={run} />
+      {steps ? (
+        <Card title="Live progress">
+          <Table
+            label="Steps"
+            rows={steps.toReversed().sort((a, b) => Number(b.status === 'running') - Number(a.status === 'running'))}
+            keyOf={({ stage, subject }) => `${stage} ${subject}`}
+            columns={STEP_COLUMNS}
+            whenEmpty="Checking the models and the destinations…"
+          />
+        </Card>
+      ) : (
+        <Results run={run} />
+      )}
+    </>
+  );
+}

@@ -1,0 +1,100 @@
+import { type ReactNode, useState } from 'react';
+import type { Source } from '../../../contract/sources.ts';
+import { TYPE_NAMES } from '../../data/format.ts';
+import { useAction } from '../../data/queries.ts';
+import { Button } from '../../kit/button.tsx';
+import { RemoveButton } from '../../kit/dialog.tsx';
+import { Checkbox, Field, Input } from '../../kit/form.tsx';
+import { Card } from '../../kit/layout.tsx';
+import { Failure, Notice } from '../../kit/states.tsx';
+import { ConnectionField } from '../connections/connection-dialog.tsx';
+
+const TEXT_SETTINGS = [
+  ['start', 'Changed since', 'All history', 'A date or a time, in UTC, such as 2024-01-01.'],
+  ['end', 'Changed before', 'Up to now', 'Only for a backfill. A table that is mirrored needs none.'],
+  ['lookback', 'Lookback, in seconds', '3600', 'How far each run reads back, for edits that show up late.'],
+  ['reconcile', 'Full re-read every', '24h', 'Refreshes calculated values. A length of time, or never.'],
+] as const;
+
+type Changes = Partial<Record<(typeof TEXT_SETTINGS)[number][0] | 'connection', string>> & {
+  custom_properties?: boolean;
+};
+
+/** Only what the user touched is sent, so a setting that project.yml takes from a variable stays as it is. */
+export function SourceSettings({ source }: { source: Source }): ReactNode {
+  const { name, type, settings } = source;
+  const [changes, setChanges] = useState<Changes>({});
+  const change = (more: Changes): void => setChanges({ ...changes, ...more });
+  const isChanged = Object.keys(changes).length > 0;
+  const save = useAction('changeSource');
+  const remove = useAction('removeSource');
+
+  const submit = (): void => {
+    const orDefault = (text?: string): string | null | undefined => (text?.trim() === '' ? null : text);
+    const { start, end, lookback, reconcile, connection, custom_properties } = changes;
+    save.mutate(
+      {
+        source: name,
+        connection: connection || undefined,
+        custom_properties,
+        start: orDefault(start),
+        end: orDefault(end),
+        reconcile: orDefault(reconcile),
+        lookback: lookback ? Number(lookback) : (orDefault(lookback) as null | undefined),
+      },
+      { onSuccess: () => setChanges({}) },
+    );
+  };
+
+  return (
+    <Card
+      title="Settings"
+      lead={`${name} · ${TYPE_NAMES[type] ?? type}`}
+      actions={
+        <RemoveButton name={name} action={remove} onConfirm={(options) => remove.mutate({ source: name }, options)}>
+          Models that read its streams will stop working. Nothing is deleted in the source or in a destination.
+        </RemoveButton>
+      }
+    >
+      {type === 'hubspot' ? (
+        <form
+          className="padded stack"
+          onSubmit={(event) => {
+            event.preventDefault();
+            submit();
+          }}
+        >
+          <ConnectionField
+            type={type}
+            value={changes.connection ?? source.connection ?? ''}
+            onChange={(connection) => change({ connection })}
+            without={source.sandbox ? 'Sample data' : source.connection ? undefined : 'The token in project.yml'}
+          />
+          {TEXT_SETTINGS.map(([key, label, placeholder, hint]) => (
+            <Field key={key} label={label} hint={hint}>
+              <Input
+                placeholder={placeholder}
+                pattern={key === 'lookback' && key in changes ? '\\d+' : undefined}
+                value={changes[key] ?? settings[key] ?? ''}
+                onChange={(text) => change({ [key]: text })}
+              />
+            </Field>
+          ))}
+          <Checkbox
+            value={changes.custom_properties ?? settings.custom_properties !== 'false'}
+            onChange={(isOn) => change({ custom_properties: isOn })}
+          >
+            Read custom properties too
+          </Checkbox>
+          <Failure of={save} />
+          {save.isSuccess && !isChanged && <Notice tone="good">Saved. It takes effect on the next run.</Notice>}
+          <Button type="submit" tone="primary" disabled={!isChanged} isBusy={save.isPending}>
+            Save settings
+          </Button>
+        </form>
+      ) : (
+        <p className="padded muted">This source's own settings are changed in project.yml.</p>
+      )}
+    </Card>
+  );
+}

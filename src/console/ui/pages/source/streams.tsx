@@ -1,0 +1,121 @@
+import { Eye, RefreshCw, SlidersHorizontal } from 'lucide-react';
+import { type ReactNode, useEffect, useState } from 'react';
+import type { DiscoveredStream, Source } from '../../../contract/sources.ts';
+import { countOf, toggled } from '../../data/format.ts';
+import { refresh, useAction, useRead } from '../../data/queries.ts';
+import { Button } from '../../kit/button.tsx';
+import { Dialog } from '../../kit/dialog.tsx';
+import { Checkbox } from '../../kit/form.tsx';
+import { Card } from '../../kit/layout.tsx';
+import { Failure, Loaded, Notice } from '../../kit/states.tsx';
+import { Status } from '../../kit/status.tsx';
+import { Rows, Table } from '../../kit/table.tsx';
+import { StreamDialog } from './stream-dialog.tsx';
+
+type Row = Pick<DiscoveredStream, 'name'> & Partial<DiscoveredStream>;
+
+export function Streams({ source }: { source: Source }): ReactNode {
+  const discovery = useRead('discover', { source: source.name }, { enabled: false, gcTime: Infinity });
+  useEffect(() => void (discovery.dataUpdatedAt && refresh('getStream')), [discovery.dataUpdatedAt]);
+  const offered = useRead('listOfferedStreams', source.type === 'hubspot' ? {} : undefined).data?.streams ?? [];
+  const save = useAction('changeSource');
+  const [picked, setPicked] = useState<readonly string[]>();
+  const [open, setOpen] = useState<{ dialog: 'preview' | 'properties'; stream: string }>();
+  const close = (): void => setOpen(undefined);
+
+  const chosen = picked ?? source.streams;
+  const found = discovery.data?.streams ?? [];
+  const names = new Set([...offered, ...source.streams, ...found.map(({ name }) => name)]);
+  const rows = [...names].map((name): Row => found.find((stream) => stream.name === name) ?? { name });
+  const lacking = found.filter(({ status }) => status === 'missing_scope');
+
+  const choice = ({ name, status = 'available' }: Row): ReactNode => (
+    <Checkbox
+      value={chosen.includes(name)}
+      disabled={status === 'unavailable' && !chosen.includes(name)}
+      onChange={(isOn) => setPicked(toggled(chosen, name, isOn))}
+    >
+      {name}
+    </Checkbox>
+  );
+  const access = ({ status, scope, reason }: Row): ReactNode => (
+    <span className="row nowrap" title={reason}>
+      {status ? <Status of={status} /> : <span className="faint">Not checked</span>}
+      {status === 'missing_scope' && <code>{scope}</code>}
+    </span>
+  );
+  const actions = ({ name: stream }: Row): ReactNode =>
+    source.streams.includes(stream) && (
+      <span className="row nowrap end">
+        <Button tone="quiet" icon={SlidersHorizontal} onClick={() => setOpen({ dialog: 'properties', stream })}>
+          Properties
+        </Button>
+        <Button tone="quiet" icon={Eye} onClick={() => setOpen({ dialog: 'preview', stream })}>
+          Preview
+        </Button>
+      </span>
+    );
+
+  return (
+    <Card
+      title="Streams"
+      lead={`${countOf(chosen.length, 'stream')} chosen`}
+      actions={
+        <>
+          <Button icon={RefreshCw} isBusy={discovery.isFetching} onClick={() => void discovery.refetch()}>
+            Discover
+          </Button>
+          <Button
+            tone="primary"
+            disabled={!picked}
+            isBusy={save.isPending}
+            onClick={() =>
+              save.mutate({ source: source.name, streams: chosen }, { onSuccess: () => setPicked(undefined) })
+            }
+          >
+            Save streams
+          </Button>
+        </>
+      }
+    >
+      <div className="padded stack tight">
+        <Failure of={discovery} />
+        <Failure of={save} />
+        {!discovery.data && !discovery.error && (
+          <Notice tone="info">Discover checks which streams can be read, and fetches their properties.</Notice>
+        )}
+        {lacking.length > 0 && (
+          <Notice tone="warn">
+            The token lacks a scope for {countOf(lacking.length, 'stream')}. Grant it in HubSpot, and discover again.
+          </Notice>
+        )}
+      </div>
+      <Table
+        label="Streams"
+        rows={rows}
+        keyOf={({ name }) => name}
+        maxRows={16}
+        whenEmpty="No stream is chosen yet."
+        columns={[
+          { title: 'Stream', cell: choice, width: 200 },
+          { title: 'Access', cell: access },
+          { title: '', cell: actions, width: 240 },
+        ]}
+      />
+      {open?.dialog === 'preview' && <PreviewDialog source={source.name} stream={open.stream} onClose={close} />}
+      {open?.dialog === 'properties' && <StreamDialog source={source.name} stream={open.stream} onClose={close} />}
+    </Card>
+  );
+}
+
+function PreviewDialog({ onClose, ...input }: { source: string; stream: string; onClose: () => void }): ReactNode {
+  const query = useRead('previewStream', input, { gcTime: 0 });
+  return (
+    <Dialog title={`Preview of ${input.stream}`} isWide onClose={onClose}>
+      <p className="muted">Email addresses, phone numbers and free text are masked.</p>
+      <Loaded query={query} label="Reading a few records…">
+        {(preview) => <Rows {...preview} />}
+      </Loaded>
+    </Dialog>
+  );
+}

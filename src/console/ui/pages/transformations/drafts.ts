@@ -1,0 +1,37 @@
+import { useCallback, useEffect, useState } from 'react';
+import type { FileView } from '../../../contract/models.ts';
+
+export interface Draft {
+  readonly text: string;
+  /** The file as it was when the draft began. Absent for a new file. */
+  readonly base?: FileView;
+}
+
+export type Drafts = Readonly<Record<string, Draft | undefined>>;
+export type SaveDraft = (path: string, draft: Draft | undefined) => void;
+
+/** Unpublished text by path. It lives in this browser alone, where no run can see it. */
+export function useDrafts(project: string): [Drafts, SaveDraft] {
+  const key = `mflow.drafts.${project}`;
+  const stored = useCallback(() => JSON.parse(localStorage.getItem(key) ?? '{}') as Drafts, [key]);
+  const [drafts, setDrafts] = useState(stored);
+  useEffect(() => {
+    const followOtherTabs = (): void => setDrafts(stored());
+    addEventListener('storage', followOtherTabs);
+    return () => removeEventListener('storage', followOtherTabs);
+  }, [stored]);
+  const save: SaveDraft = (path, draft) => {
+    const text = JSON.stringify({ ...stored(), [path]: draft });
+    setDrafts(JSON.parse(text) as Drafts);
+    localStorage.setItem(key, text);
+  };
+  return [drafts, save];
+}
+
+export function stemOf(path: string): string {
+  return path.replace(/^.*\/|\.\w+$/g, '');
+}
+
+export function isModelFile(path: string): boolean {
+  return /^models\/.*\.sql$/i.test(path);
+}

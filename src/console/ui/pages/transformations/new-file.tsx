@@ -1,0 +1,57 @@
+import { type ReactNode, useState } from 'react';
+import type { Source } from '../../../contract/sources.ts';
+import { useRead } from '../../data/queries.ts';
+import { Dialog } from '../../kit/dialog.tsx';
+import { Field, Input, Select } from '../../kit/form.tsx';
+import { Notice } from '../../kit/states.tsx';
+
+const BLANK = { path: 'models/marts/my_model.sql', text: '' };
+
+interface NewFileProps {
+  readonly sources: readonly Source[];
+  readonly taken: readonly string[];
+  readonly onCreate: (draft: typeof BLANK) => void;
+  readonly onClose: () => void;
+}
+
+export function NewFileDialog({ sources, taken, onCreate, onClose }: NewFileProps): ReactNode {
+  const streams = new Map(
+    sources.flatMap(({ name, streams }) => streams.map((stream) => [`${name}.${stream}`, { source: name, stream }])),
+  );
+  const [from, setFrom] = useState([...streams.keys()][0] ?? '');
+  const [typedPath, setPath] = useState<string>();
+  const starter = useRead('starterModel', streams.get(from));
+  const start = from ? starter.data : BLANK;
+  const path = typedPath ?? start?.path ?? '';
+  const isTaken = taken.some((other) => other.toLowerCase() === path.toLowerCase());
+  return (
+    <Dialog
+      title="New model"
+      onClose={onClose}
+      submit={{
+        label: 'Create draft',
+        action: { isPending: starter.isLoading, error: starter.error },
+        disabled: isTaken || !start,
+        run: () => start && onCreate({ path, text: start.text }),
+      }}
+    >
+      <Field label="Start from">
+        <Select
+          options={[...[...streams.keys()].map((id) => [id, `The stream ${id}`] as const), ['', 'An empty file']]}
+          value={from}
+          onChange={setFrom}
+        />
+      </Field>
+      <Field label="File" hint="The file's name is the model's. Tests go in a .yml file beside it.">
+        <Input
+          required
+          pattern="(models|macros|snapshots|tests|seeds)(/\w[\w.\-]*)+\.(sql|yml|yaml)"
+          title="A .sql or .yml file under models, macros, snapshots, tests or seeds"
+          value={path}
+          onChange={setPath}
+        />
+      </Field>
+      {isTaken && <Notice tone="warn">There is already such a file. Choose another name.</Notice>}
+    </Dialog>
+  );
+}

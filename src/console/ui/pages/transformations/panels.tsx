@@ -1,0 +1,173 @@
+import { type ReactNode, useState } from 'react';
+import type { TestResult } from '../../../contract/runs.ts';
+import { countOf } from '../../data/format.ts';
+import { type Action, useRead } from '../../data/queries.ts';
+import { Button } from '../../kit/button.tsx';
+import { Dialog } from '../../kit/dialog.tsx';
+import { Failure, Loaded, Loading, Notice, Problems } from '../../kit/states.tsx';
+import { Status, When } from '../../kit/status.tsx';
+import { numeric, Rows, Table } from '../../kit/table.tsx';
+import { FailedTests } from '../runs/results.tsx';
+import { Listing } from './editor.tsx';
+
+const listed = (names: readonly string[]): ReactNode => <span title={names.join('\n')}>{names.join(', ') || '–'}</span>;
+
+export function CheckPanel({ check, text }: { check: Action<'checkDraft'>; text: string }): ReactNode {
+  if (check.isPending) return <Loading>Checking…</Loading>;
+  if (check.error) return <Failure of={check} />;
+  if (!check.data)
+    return <p className="muted">Validate checks this text, and all that is built on it, without any data.</p>;
+  const { problems, columns, sql } = check.data;
+  return (
+    <>
+      {check.variables.text !== text && <p className="muted">The text has changed since this check.</p>}
+      <Problems of={problems} />
+      {problems.length === 0 && (
+        <Notice tone="good">It is valid{columns && `, and has ${countOf(columns.length, 'column')}`}.</Notice>
+      )}
+      {sql && (
+        <details>
+          <summary>The SQL that it compiles to</summary>
+          <Listing path=".sql" text={sql} label="Compiled SQL" />
+        </details>
+      )}
+    </>
+  );
+}
+
+export function PreviewPanel({ preview }: { preview: Action<'previewDraft'> }): ReactNode {
+  if (preview.isPending) return <Loading>Running it…</Loading>;
+  if (preview.error) return <Failure of={preview} />;
+  if (!preview.data) return <p className="muted">Preview, or Ctrl+Enter, shows a few masked rows of this text.</p>;
+  return (
+    <>
+      <Rows {...preview.data} />
+      {preview.data.rows.length === 0 && (
+        <p className="muted">A preview uses the records that runs have read so far.</p>
+      )}
+    </>
+  );
+}
+
+export function TestsPanel({ model }: { model: string }): ReactNode {
+  return (
+    <Loaded query={useRead('getModel', { model })}>
+      {({ tests }) => (
+        <>
+          <FailedTests tests={tests} />
+          <Table
+            label="Tests"
+            rows={tests}
+            keyOf={({ name }) => name}
+            whenEmpty="No test has run on this model. Tests are declared in a .yml file beside it, and run with it."
+            columns={[
+              { title: 'Test', cell: ({ name }) => name },
+              { title: 'Last result', cell: ({ status }) => <Status of={status} />, width: 140 },
+              numeric<TestResult>('Failing rows', ({ failures }) => failures, 120),
+            ]}
+          />
+        </>
+      )}
+    </Loaded>
+  );
+}
+
+export function LineagePanel({ model }: { model: string }): ReactNode {
+  return (
+    <Loaded query={useRead('getLineage', { model })}>
+      {({ columns, problems }) =>
+        problems.length > 0 ? (
+          <Problems of={problems} />
+        ) : (
+          <Table
+            label="Column lineage"
+            rows={columns}
+            keyOf={({ column }) => column}
+            columns={[
+              {
+                title: 'Comes from',
+                cell: ({ sources, unknown }) =>
+                  listed([
+                    ...sources.map(({ relation, column }) => `${relation}.${column}`),
+                    ...unknown.map((reason) => `unknown: ${reason}`),
+                  ]),
+              },
+              { title: 'Published column', cell: ({ column }) => <strong>{column}</strong>, width: 220 },
+              {
+                title: 'Goes to',
+                cell: ({ reaches }) =>
+                  listed(reaches.map(({ destination, table, field }) => `${destination}: ${table}.${field}`)),
+              },
+            ]}
+          />
+        )
+      }
+    </Loaded>
+  );
+}
+
+export function HistoryPanel({
+  path,
+  text,
+  onRestore,
+}: {
+  path: string;
+  text: string;
+  onRestore: (text: string) => void;
+}): ReactNode {
+  const history = useRead('listCommits', { path });
+  const [commit, setCommit] = useState<string>();
+  const old = useRead('readCommit', commit === undefined ? undefined : { path, commit });
+  const close = (): void => setCommit(undefined);
+  const restore = (): void => {
+    if (old.data) onRestore(old.data.text);
+    close();
+  };
+  return (
+    <>
+      <Loaded query={history}>
+        {({ commits }) => (
+          <Table
+            label="Commits"
+            rows={commits ?? []}
+            keyOf={({ id }) => id}
+            whenEmpty={commits ? 'This file is in no commit yet.' : 'The project is not in a git repository.'}
+            columns={[
+              { title: 'Commit', cell: ({ id }) => <code>{id.slice(0, 7)}</code>, width: 100 },
+              { title: 'Change', cell: ({ subject }) => subject },
+              { title: 'Author', cell: ({ author }) => author, width: 170 },
+              { title: 'When', cell: ({ date }) => <When time={date} />, width: 130 },
+              {
+                title: '',
+                cell: ({ id }) => (
+                  <Button tone="quiet" onClick={() => setCommit(id)}>
+                    Compare
+                  </Button>
+                ),
+                width: 120,
+              },
+            ]}
+          />
+        )}
+      </Loaded>
+      {commit && (
+        <Dialog
+          title={`Changes since ${commit.slice(0, 7)}`}
+          isWide
+          onClose={close}
+          submit={{ label: 'Restore as a draft', action: { isPending: old.isPending, error: null }, run: restore }}
+        >
+          <Loaded query={old}>
+            {(old) =>
+              old.text === text ? (
+                <p>Nothing has changed.</p>
+              ) : (
+                <Listing path={path} text={text} before={old.text} label="Changes" />
+              )
+            }
+          </Loaded>
+        </Dialog>
+      )}
+    </>
+  );
+}

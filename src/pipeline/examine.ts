@@ -1,0 +1,67 @@
+import { checkMappings } from '../deliver/index.ts';
+import { MflowError, type Problem, throwAll } from '../sdk/errors.ts';
+import { type CheckedModel, checkModels, type Model, modelNamed, type Node } from '../transform/index.ts';
+import { tryModel } from './compile.ts';
+import { modelFacts } from './model-facts.ts';
+import type { Preview } from './preview-stream.ts';
+import { projectGraph } from './transform.ts';
+import { validate } from './validate.ts';
+import type { Workspace } from './workspace.ts';
+
+export interface Examination extends Pick<CheckedModel, 'sql' | 'columns'> {
+  readonly problems: readonly Problem[];
+}
+
+/** A model's columns and SQL as its files have them, or what stands in the way. It needs no data. */
+export async function examineModel(workspace: Workspace, name: string): Promise<Examination> {
+  const graph = await projectGraph(workspace);
+  const { models, errors } = await checkModels(workspace, graph, { only: [modelNamed(graph, name).name] });
+  const { sql, columns } = models.get(name) ?? {};
+  return { sql, columns, problems: errors };
+}
+
+/** Checks all that a file can break: its model with what is built on it and their tables, or for any other file, all. */
+export async function examineFile(workspace: Workspace, path: string): Promise<Examination> {
+  const graph = await projectGraph(workspace);
+  const own = [...graph.models.values()].find((model) => isIn(model, path));
+  const reached = new Set<Node>(own ? [own] : graph.nodes);
+  for (const node of graph.nodes) if (node.parents.some((parent) => reached.has(parent))) reached.add(node);
+  const names = new Set([...reached].map(({ name }) => name));
+  const check = await checkModels(workspace, graph, { only: own && [...names], unitTests: true });
+  const facts = modelFacts(graph, check);
+  const tables = workspace.project.destinations.flatMap((config) =>
+    config.enabled ? checkMappings(config, facts).tables : [],
+  );
+  const { sql, columns } = (own && check.models.get(own.name)) ?? {};
+  return {
+    sql,
+    columns,
+    problems: [...check.errors, ...tables.flatMap(({ model, errors }) => (names.has(model) ? errors : []))],
+  };
+}
+
+/** A few masked rows of a model as its file has it. Until a run has built what it reads, they come from a live sample. */
+export async function previewModelFile(workspace: Workspace, name: string, limit: number): Promise<Preview> {
+  try {
+    const { columns, rows } = await tryModel(workspace, name, limit);
+    return { columns: columns.map((column) => column.name), rows };
+  } catch (error) {
+    if (!(error instanceof MflowError && error.code === 'model_not_built')) throw error;
+  }
+  const { samples, errors } = await validate(
+    { ...workspace, project: withoutDestinations(workspace) },
+    { sample: limit },
+  );
+  const rows = samples?.[name] ?? [];
+  if (rows.length === 0) throwAll(errors.map((problem) => new MflowError(problem.code, problem.message, problem)));
+  return { columns: Object.keys(rows[0] ?? {}), rows };
+}
+
+function isIn({ definition }: Model, path: string): boolean {
+  return definition.place.file === path && definition.section === 'models';
+}
+
+/** Some of a project's fields are read on demand and may throw, so it is not copied. */
+function withoutDestinations({ project }: Workspace): Workspace['project'] {
+  return Object.create(project, { destinations: { value: [] } }) as Workspace['project'];
+}
