@@ -49,7 +49,7 @@ export interface Destination<Table extends TargetTable = TargetTable> {
   /** Writes the changes, given parents first. Tables with nothing to change are among them. */
   apply(changes: readonly TableChanges<Table>[]): Promise<void>;
   /** What applying would cost, where calls are rationed. */
-  estimate?(changes: readonly TableChanges<Table>[]): Estimate;
+  estimate?(changes: readonly TableChanges<Table>[]): Promise<Estimate>;
   close(): Promise<void>;
 }
 

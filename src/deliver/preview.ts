@@ -55,7 +55,7 @@ export async function previewDelivery(
           if ([...outcomes.values()].every(({ plan }) => plan.errors.length === 0)) {
             await visit.destination.review?.(changesOf(outcomes));
           }
-          estimates.set(visit.config, visit.destination.estimate?.(changesOf(outcomes)));
+          estimates.set(visit.config, await visit.destination.estimate?.(changesOf(outcomes)));
           for (const [{ standing, route }, outcome] of outcomes) {
             const { plan, refusedRows } = outcome;
             const counts = await outcome.countsToMake();

@@ -1,3 +1,4 @@
+import { MflowError } from '../../sdk/errors.ts';
 import { bearerAuth } from '../../sdk/http/auth.ts';
 import { HttpClient, type HttpRequest } from '../../sdk/http/client.ts';
 import { RateLimiter } from '../../sdk/http/rate-limiter.ts';
@@ -197,6 +198,8 @@ export class AirtableApi {
       if (halt.aborted && !isOnItsWay) dropper.abort(halt.reason);
     };
     const onCall = (): void => {
+      // It was dropped just as its turn came, and does not leave.
+      if (dropper.signal.aborted) return;
       isOnItsWay = true;
       open++;
       this.#count(table);
@@ -218,6 +221,8 @@ export class AirtableApi {
       const { body } = await withHttpScope({ signal: dropper.signal, onCall, onWait }, () =>
         this.#writer.request<Written>({ ...request, path: this.#pathOf(table), classify }),
       );
+      const expected = (request.body as Partial<Written> | undefined)?.records?.length;
+      if (expected !== undefined && body?.records?.length !== expected) throw unconfirmed(table);
       return { ...body, isRepeat: open > 1 };
     } catch (error) {
       if (open > 0) this.#doubted.add(table.id);
@@ -234,6 +239,13 @@ export class AirtableApi {
   #pathOf(table: TableSchema): string {
     return `/v0/${this.#options.base}/${table.id}`;
   }
+}
+
+function unconfirmed(table: TableSchema): MflowError {
+  return new MflowError('airtable_unconfirmed', `The answer to a write to "${table.name}" does not list its records.`, {
+    hint: 'Check base_url, and whether a proxy answers in its place. The next run reads the table back.',
+    retryable: true,
+  });
 }
 
 function reading(table: TableSchema): Denial {

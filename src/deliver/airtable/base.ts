@@ -15,6 +15,8 @@ export interface Base {
   readonly written: Set<FieldSchema>;
   /** The ids of the tables whose memory has proved wrong, until they are read back. */
   readonly distrusted: Set<string>;
+  /** The ids of the tables that have been read back in this run. */
+  readonly fresh: Set<string>;
   /** By a record's id, the other records that a read-back found with its key. */
   readonly copies: Map<string, string[]>;
   /** Lets calls that are in flight together use the one connection to staging, one after another. */

@@ -10,6 +10,7 @@ import { BATCH_SIZE, PACE } from './limits.ts';
 import { LinkPlan } from './link-plan.ts';
 import { Links } from './links.ts';
 import { roleTooLow } from './refusals.ts';
+import { confirmationCalls } from './removals.ts';
 import { named } from './schema.ts';
 import { setupSteps } from './setup.ts';
 import { TableWriter, type Tally } from './table-writer.ts';
@@ -40,6 +41,7 @@ export async function openAirtable(
     links: new Links(context.connection, api, echoes),
     written: new Set(),
     distrusted: new Set(),
+    fresh: new Set(),
     copies: new Map(),
     inTurn: pLimit(1),
   });
@@ -92,14 +94,14 @@ class Airtable implements Destination<AirtableTable> {
     return this.#linkPlan.review(plans);
   }
 
-  estimate(plans: readonly Plan[]): Estimate {
-    const calls = plans
-      .flatMap((plan) => [
-        plan.counts.deleted,
-        plan.counts.inserted + plan.counts.updated,
-        this.#linkPlan.lateRowsIn(plan),
-      ])
-      .reduce((sum, rows) => sum + Math.ceil(rows / BATCH_SIZE), 0);
+  async estimate(plans: readonly Plan[]): Promise<Estimate> {
+    let calls = 0;
+    for (const plan of plans) {
+      const { inserted, updated, deleted } = plan.counts;
+      const passes = [deleted, inserted + updated, this.#linkPlan.lateRowsIn(plan)];
+      for (const rows of passes) calls += Math.ceil(rows / BATCH_SIZE);
+      calls += await confirmationCalls(this.#base, plan);
+    }
     return { calls, seconds: Math.ceil(calls / (PACE.callsPerSecond * USABLE_RATE)) };
   }
 

@@ -1,5 +1,7 @@
 /** Records in one write or delete. */
 export const BATCH_SIZE = 10;
+/** Records in one page of a list. */
+export const PAGE_SIZE = 100;
 export const MAX_MERGE_FIELDS = 3;
 export const LONGEST_TEXT = 100_000;
 

@@ -83,6 +83,8 @@ export class AirtableTable implements TargetTable {
 
   async readBack(route: Route, into: string, _filters: readonly Filter[], refs?: readonly string[]): Promise<void> {
     await readBack(this.#base, this.schema, route, into, refs);
+    if (refs) return;
     this.#base.distrusted.delete(this.schema.id);
+    this.#base.fresh.add(this.schema.id);
   }
 }
