@@ -23,7 +23,7 @@ const OPTIONS = {
 };
 
 /** What becomes of each SQL value in a field of this type: what is sent, or why it is not. */
-async function encodeAll(type: string, values: string[]): Promise<any[]> {
+async function encodeAll(type: string, values: string[]) {
   const rows = `(values ${values.map((value, at) => `(${at}, ${value})`)}) as rows(place, v)`;
   const [source] = await connection.describe(`select v from ${rows}`);
   const encoding = encodingFor(source, { id: 'fld', name: 'F', type, options: OPTIONS[type] });

@@ -67,7 +67,7 @@ describe('a write whose answer is lost', () => {
     base.fault({ on: 'upsert', answer: 503, applied: 'after_next_write' });
     expect((await sync({ deals: numbered(1, 5) })).kinds).toEqual(['list', 'upsert', 'upsert', 'list', 'delete']);
     expect(await keys()).toEqual(keysUpTo(5));
-    expect((await sync({ deals: numbered(1, 4) })).kinds).toEqual(['delete']);
+    expect((await sync({ deals: numbered(1, 4) })).kinds).toEqual(['get', 'delete']);
     expect(await keys()).toEqual(keysUpTo(4));
   });
 
@@ -78,6 +78,13 @@ describe('a write whose answer is lost', () => {
     expect((await attempt({ deals: numbered(1, 4) })).codes).toEqual(['http_server_error']);
     await sync({ deals: numbered(1, 3) });
     expect(await keys()).toEqual(keysUpTo(3));
+  });
+
+  test('in a proxy that answers for Airtable is not taken for done', async () => {
+    const { base, attempt, sync } = scenario();
+    base.fault({ on: 'upsert', answer: 200, body: {} });
+    expect((await attempt({ deals: numbered(1, 3) })).codes).toEqual(['airtable_unconfirmed']);
+    expect(await sync()).toMatchObject({ inserted: 3, kinds: ['list', 'upsert'] });
   });
 
   test('is not repeated if it creates without matching', async () => {

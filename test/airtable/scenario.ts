@@ -15,7 +15,7 @@ export function addressOf(base: Base) {
 }
 
 /** A table as the official client reads it, in the order of its first field. It leaves no trace on the base. */
-export async function readRecords(base: Base, table: string): Promise<Record<string, any>[]> {
+export async function readRecords(base: Base, table: string): Promise<Record<string, unknown>[]> {
   const client = new Airtable({ apiKey: base.observerToken, endpointUrl: airtable.url });
   const sort = [{ field: base.table(table).fields[0].name }];
   const records = await client.base(base.id)(table).select({ sort }).all();

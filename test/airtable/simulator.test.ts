@@ -22,7 +22,7 @@ const DEALS = {
 async function send(base: Base, method: string, path: string, body?: object) {
   const headers = { authorization: `Bearer ${base.token}`, 'content-type': 'application/json' };
   const response = await fetch(`${airtable.url}/v0/${path}`, { method, headers, body: JSON.stringify(body) });
-  const answer: any = await response.json();
+  const answer = await response.json();
   return { ...answer, status: response.status, type: answer.error?.type ?? answer.error ?? answer.errors?.[0].error };
 }
 

@@ -1,6 +1,7 @@
 import './quick-pace.ts';
 import { describe, expect, test, vi } from 'vitest';
 import { DEALS, numbered, scenario } from './scenario.ts';
+import type { Base } from './simulator/index.ts';
 
 describe('what is sent', () => {
   test('rows go ten at a time, as upserts by field id with typecast off', async () => {
@@ -21,7 +22,7 @@ describe('what is sent', () => {
     expect(await sync()).toMatchObject({ unchanged: 25, kinds: [] });
     expect(await sync({ deals: numbered(1, 25, 'n + 0 as amount') })).toMatchObject({ unchanged: 25, kinds: [] });
     const changed = await sync({ deals: numbered(2, 26, 'if(n = 5, null, n) as amount') });
-    expect(changed).toMatchObject({ inserted: 1, updated: 1, deleted: 1, kinds: ['delete', 'upsert'] });
+    expect(changed).toMatchObject({ inserted: 1, updated: 1, deleted: 1, kinds: ['get', 'delete', 'upsert'] });
   });
 
   test('three fields of different types make one key', async () => {
@@ -118,6 +119,26 @@ describe('every writable type', () => {
 });
 
 describe('what people do in the table', () => {
+  /** Deletes a record just as the first call of this kind arrives. */
+  function removeDuring(base: Base, kind: string, key: string) {
+    base.onCall = (call) => {
+      if (call.kind !== kind) return;
+      base.table('Deals').remove(base.table('Deals').idOf('id', key));
+      base.onCall = undefined;
+    };
+  }
+
+  test('a record whose key was cleared or changed since the last read-back is not deleted', async () => {
+    const { base, sync, keys } = scenario();
+    await sync({ deals: numbered(1, 5) });
+    const table = base.table('Deals');
+    table.edit(table.idOf('id', 'k005'), { id: null });
+    table.edit(table.idOf('id', 'k004'), { id: 'k000' });
+    expect((await sync({ deals: numbered(1, 4) })).kinds).toEqual(['get']);
+    expect((await sync({ deals: numbered(0, 1) })).kinds).toEqual(['list', 'delete', 'upsert']);
+    expect(await keys()).toEqual([undefined, 'k000', 'k001']);
+  });
+
   test('is repaired once the last read-back is a day old', async () => {
     const { base, sync, read } = scenario();
     await sync({ deals: numbered(1, 2) });
@@ -158,7 +179,7 @@ describe('what people do in the table', () => {
     async (status) => {
       const { base, sync, keys } = scenario({ settings: { goneRecordStatus: status } });
       await sync({ deals: numbered(1, 4) });
-      base.table('Deals').remove(base.table('Deals').idOf('id', 'k003'));
+      removeDuring(base, 'delete', 'k003');
       await sync({ deals: numbered(1, 1) });
       expect(await keys()).toEqual(['k001']);
     },
@@ -171,7 +192,7 @@ describe('what people do in the table', () => {
       deals: { mark_deleted: 'gone' },
     });
     await sync({ deals: numbered(1, 3) });
-    base.table('Deals').remove(base.table('Deals').idOf('id', 'k003'));
+    removeDuring(base, 'update', 'k003');
     await sync({ deals: numbered(1, 1) });
     expect(await read()).toEqual([
       { id: 'k001', amount: 1 },

@@ -13,7 +13,7 @@ export interface Call {
   /** The table's name. */
   table?: string;
   query: URLSearchParams;
-  body: any;
+  body: { [key: string]: unknown };
   /** When it arrived, by `performance.now()`. */
   at: number;
   /** Unset until it is answered, and if it never is. */
@@ -95,6 +95,10 @@ export class Base {
 
   fault(fault: Fault) {
     this.#faults.push({ skip: 0, times: 1, ...fault });
+  }
+
+  clearFaults() {
+    this.#faults.length = 0;
   }
 
   /** Starts the penalty, as another program's burst of calls would. */

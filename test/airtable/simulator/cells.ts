@@ -14,11 +14,11 @@ const LONGEST_TEXT = 100_000;
 const TEXT_TYPES = ['singleLineText', 'multilineText', 'richText', 'email', 'url', 'phoneNumber'];
 
 /** What a field stores for a value that was sent with typecast off; undefined is an empty cell. Throws a refusal. */
-export function storedValue(field: Field, sent: any, context: CellContext): unknown {
+export function storedValue(field: Field, sent, context: CellContext): unknown {
   const { settings } = context;
   const wrong = (why = 'the provided value') =>
     refuse(422, 'INVALID_VALUE_FOR_COLUMN', `Field "${field.name}" cannot accept ${why}`);
-  const list = (convert: (item: any) => unknown) => {
+  const list = (convert: (item) => unknown) => {
     if (!Array.isArray(sent)) throw wrong();
     return sent.length > 0 ? [...new Set(sent.map(convert))] : undefined;
   };
@@ -33,7 +33,7 @@ export function storedValue(field: Field, sent: any, context: CellContext): unkn
     const message = `Insufficient permissions to create new select option ""${name}""`;
     throw refuse(422, 'INVALID_MULTIPLE_CHOICE_OPTIONS', message);
   };
-  const collaborator = (wanted: any) =>
+  const collaborator = (wanted) =>
     context.collaborators.find(({ id, email }) => id === wanted?.id || email === wanted?.email?.toLowerCase()) ??
     fail(wrong());
 
@@ -99,7 +99,7 @@ function instant(sent: unknown, zone: string) {
 }
 
 /** Airtable keeps a copy of the file at an address of its own, so the one that was sent never comes back. */
-function attachment(file: any) {
+function attachment(file) {
   if (typeof file?.url !== 'string' || !/^https?:\/\//.test(file.url)) return undefined;
   const id = newId('att');
   return { id, url: `https://files.example.invalid/${id}`, filename: file.filename ?? file.url.split('/').pop() };

@@ -43,7 +43,7 @@ function parametersOf(query: URLSearchParams) {
   return { ...Object.fromEntries(query), fields: query.getAll('fields[]'), sort, returnFieldsByFieldId };
 }
 
-function orderedIds(table: Table, asked: any) {
+function orderedIds(table: Table, asked) {
   const records = [...table.records.values()];
   if (!asked.view) records.sort((a, b) => (a.id < b.id ? -1 : 1));
   for (const { field, direction } of [...(asked.sort ?? [])].reverse()) {

@@ -73,7 +73,7 @@ function parseBody(sent: string, request: IncomingMessage) {
   }
 }
 
-function kindOf(method: string, [first, , last]: string[], body: any): Call['kind'] {
+function kindOf(method: string, [first, , last]: string[], body): Call['kind'] {
   if (first === 'meta') return 'schema';
   if (method === 'GET') return last ? 'get' : 'list';
   if (method === 'POST') return last === 'listRecords' ? 'list' : 'create';

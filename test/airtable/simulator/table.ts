@@ -7,7 +7,7 @@ export interface Field {
   id: string;
   name: string;
   type: string;
-  options: any;
+  options: { choices?: { id: string; name: string }[]; [option: string]: unknown };
   /** Locked against edits, which the schema does not show. */
   locked?: boolean;
 }
@@ -97,7 +97,7 @@ export class Table {
   }
 
   /** Every record's cells by field name, with its id as `$id`, oldest first. */
-  rows(): Record<string, any>[] {
+  rows(): Record<string, unknown>[] {
     return [...this.records.values()].map((record) => ({ $id: record.id, ...this.show(record).fields }));
   }
 
