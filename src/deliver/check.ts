@@ -2,6 +2,7 @@ import type { DestinationConfig, TableMapping } from '../project/project.ts';
 import { type MflowError, type Problem, throwAll, toProblem, toProblems } from '../sdk/errors.ts';
 import type { ResultColumn } from '../staging/database.ts';
 import { manifest } from '../staging/manifest.ts';
+import type { Staging } from '../staging/staging.ts';
 import { bindTable } from './bind.ts';
 import type { Destination, Findings, SchemaStep, TargetColumn } from './destination.ts';
 import { type DeliveryContext, withDestination } from './open.ts';
@@ -110,14 +111,18 @@ export function reconcileSchema(
   return withOpen(context, config, apply ? 'write' : 'read', (destination) => destination.reconcile(requests, apply));
 }
 
-/** The columns of those of these models that are built and ready. */
-export function builtModels({ staging }: DeliveryContext, names: readonly string[]): Promise<Map<string, ModelFacts>> {
+/** The columns of those of these models that are ready, and were built from the SQL that `checksums` stand for. */
+export function builtColumns(
+  staging: Staging,
+  names: readonly string[],
+  checksums: ReadonlyMap<string, string>,
+): Promise<Map<string, ResultColumn[]>> {
   return staging.use({ fileAccess: false }, async (connection) => {
-    const models = new Map<string, ModelFacts>();
-    for (const [name, { status, relation }] of await manifest.all(connection)) {
-      if (status === 'ready' && names.includes(name))
-        models.set(name, { columns: await connection.describe(relation) });
+    const columns = new Map<string, ResultColumn[]>();
+    for (const [name, { status, relation, checksum }] of await manifest.all(connection)) {
+      if (status !== 'ready' || !names.includes(name) || checksum !== checksums.get(name)) continue;
+      columns.set(name, await connection.describe(relation));
     }
-    return models;
+    return columns;
   });
 }

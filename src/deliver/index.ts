@@ -1,5 +1,5 @@
 export {
-  builtModels,
+  builtColumns,
   checkDestination,
   checkMappings,
   type DestinationCheck,

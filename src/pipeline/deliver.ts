@@ -7,6 +7,7 @@ import {
 import type { DestinationConfig, Project } from '../project/project.ts';
 import { UsageError } from '../sdk/errors.ts';
 import { didYouMean } from '../sdk/suggest.ts';
+import { modelChecksums } from '../transform/checksums.ts';
 import { recordRun } from './record-run.ts';
 import type { RunRecord } from './run-record.ts';
 import { readStaging, type Workspace } from './workspace.ts';
@@ -41,7 +42,7 @@ export function findDestinations(project: Project, names: readonly string[] = []
 /** Writes the rows that have changed in the built models to the destinations. */
 export function deliver(workspace: Workspace, { destinations, ...flags }: DeliverRequest = {}): Promise<RunRecord> {
   const configs = findDestinations(workspace.project, destinations);
-  const options = { ...flags, privacy: modelPrivacy };
+  const options = { ...flags, privacy: modelPrivacy, checksums: modelChecksums(workspace.project) };
   return recordRun(workspace, 'deliver', (context) => deliverStage(context, configs, options));
 }
 
@@ -51,7 +52,7 @@ export function planDelivery(
   { destinations, ...flags }: DeliverRequest = {},
 ): Promise<DestinationPreview[]> {
   const configs = findDestinations(workspace.project, destinations);
-  const options = { ...flags, privacy: modelPrivacy };
+  const options = { ...flags, privacy: modelPrivacy, checksums: modelChecksums(workspace.project) };
   return readStaging(workspace, 'deliver --dry-run', (staging) =>
     previewDelivery({ ...workspace, staging }, configs, options),
   );

@@ -13,11 +13,13 @@ export const schema = defineCommand({
       import('../render/schema.ts'),
       import('../render/problem.ts'),
     ]);
-    const schemas = await reconcileSchemas(await session.workspace(), { destinations, apply });
-    session.print({ destinations: schemas }, () => schemas.flatMap(schemaText).join('\n\n'));
-    const errors = schemas.flatMap((found) => found.errors);
+    const found = await reconcileSchemas(await session.workspace(), { destinations, apply });
+    const schemas = found.destinations;
+    session.print(found, () => schemas.flatMap(schemaText).join('\n\n'));
+    const errors = new Set(schemas.flatMap(({ errors }) => errors));
+    for (const warning of found.warnings) session.note(problemText(warning, 'warning'));
     for (const error of errors) session.note(problemText(error));
     const isUnfinished = apply && schemas.some(({ steps }) => steps.some(({ manual }) => manual));
-    if (errors.length > 0 || isUnfinished) session.fail();
+    if (errors.size > 0 || isUnfinished) session.fail();
   },
 });
