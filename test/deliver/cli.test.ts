@@ -20,7 +20,7 @@ test('schema, dry run and deliver take HubSpot to several destinations, of which
         destinations: {
           down: { type: 'postgres', url: '${DOWN_URL}', tables },
           warehouse: { type: 'postgres', url: '${DATABASE_URL}', tables },
-          file: { type: 'duckdb', path: 'out/crm.duckdb', tables },
+          file: { type: 'duckdb', path: 'out/copy.duckdb', tables },
         },
       },
       'models/people.sql': "select id, email, lifecyclestage, _dlt_id from {{ source('hubspot', 'contacts') }}",
@@ -39,7 +39,7 @@ test('schema, dry run and deliver take HubSpot to several destinations, of which
   expect((await project.cli('schema', 'warehouse', 'file', '--apply')).stdout).toMatch(
     /warehouse: nothing to add[^]*file: applied/,
   );
-  expect(existsSync(`${project.dir}/out/crm.duckdb`)).toBe(true);
+  expect(existsSync(`${project.dir}/out/copy.duckdb`)).toBe(true);
 
   const first = await project.cli('run', '--json');
   expect(first.code).toBe(1);
@@ -71,7 +71,7 @@ test('schema, dry run and deliver take HubSpot to several destinations, of which
   const query = 'select * from crm.people order by id';
   const rows = await database.query(query);
   expect(rows.map(({ id }) => id)).toEqual(sandbox.account.ids('contacts').map(String).sort());
-  expect(await queryDuckDb(`${project.dir}/out/crm.duckdb`, query)).toEqual(rows);
+  expect(await queryDuckDb(`${project.dir}/out/copy.duckdb`, query)).toEqual(rows);
 
   project.write({ 'models/people.sql': "select id from {{ source('hubspot', 'contacts') }}" });
   expect(await project.cli('deliver', 'file')).toMatchObject({
