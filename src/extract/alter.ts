@@ -1,6 +1,6 @@
 import type { Problem } from '../sdk/errors.ts';
 import type { Connection } from '../staging/database.ts';
-import { quoteName, quoteText } from '../staging/sql.ts';
+import { quoteJsonKey, quoteName } from '../staging/sql.ts';
 import { createStreamSql, streamTable } from '../staging/stream-tables.ts';
 import { LOAD_COLUMNS, SQL_TYPES } from '../staging/streams.ts';
 import { columnOf, type Table } from './table.ts';
@@ -81,8 +81,7 @@ function oldText(staged: Table, wanted: Table, name: string): string {
     if (type === 'json') return `to_json(${column})::varchar`;
     return columnOf(staged, name)?.type === 'json' ? `(${column} ->> '$')` : `${column}::varchar`;
   }
-  const pointer = quoteText(`/${origin.replaceAll('~', '~0').replaceAll('/', '~1')}`);
-  return `(${quoteName(within)} ${type === 'json' ? '->' : '->>'} ${pointer})`;
+  return `(${quoteName(within)} ${type === 'json' ? '->' : '->>'} ${quoteJsonKey(origin)})`;
 }
 
 function listed(names: readonly string[]): string {

@@ -1,13 +1,55 @@
-import { type Columns, toColumn } from '../sdk/columns.ts';
+import { COLUMN_TYPES, type Columns, toColumn } from '../sdk/columns.ts';
 import { MflowError } from '../sdk/errors.ts';
 import type { Resource } from '../sdk/resource.ts';
+import type { OpenSource } from '../sdk/source.ts';
 import { didYouMean } from '../sdk/suggest.ts';
-import { type DeclaredStream, LOAD_COLUMNS, SQL_TYPES } from '../staging/streams.ts';
+import { type DeclaredStream, LOAD_COLUMNS } from '../staging/streams.ts';
 import { snakeCase } from './naming.ts';
 import { columnOf, POSITION, UNFIT } from './table.ts';
 
 /** Names that a stream's own columns cannot have. */
 export const RESERVED_COLUMNS: readonly string[] = [...Object.keys(LOAD_COLUMNS), POSITION, UNFIT];
+
+/** A stream, and the means to read it. */
+export interface SourceStream {
+  readonly declared: DeclaredStream;
+  readonly resource: Resource;
+  readonly source: OpenSource;
+}
+
+/** A source's streams, with the columns that are known without a request. Throws if they are not sound. */
+export function declareStreams(name: string, source: OpenSource): SourceStream[] {
+  const seen = new Set<string>();
+  return source.resources.map((resource) => {
+    if (seen.has(resource.name.toLowerCase())) {
+      throw new MflowError('bad_stream', `The source "${name}" has two streams named "${resource.name}".`);
+    }
+    seen.add(resource.name.toLowerCase());
+    const enabled = lineOf(resource, source).every((each) => each.enabled ?? true);
+    return { source, resource, declared: { ...declareStream(name, resource, resource.columns), enabled } };
+  });
+}
+
+/** A resource, the one that it is read after, and so on. */
+export function lineOf(resource: Resource, { resources }: OpenSource): Resource[] {
+  const line = [resource];
+  for (let { after } = resource; after !== undefined; after = line.at(-1)?.after) {
+    const parent = resources.find(({ name }) => name === after);
+    if (!parent || line.includes(parent)) {
+      const fault = parent ? 'which in the end depends on itself' : 'which is not a stream of its source';
+      throw new MflowError('bad_stream', `The stream "${resource.name}" depends on "${after}", ${fault}.`, {
+        hint: parent
+          ? undefined
+          : didYouMean(
+              after,
+              resources.map(({ name }) => name),
+            ),
+      });
+    }
+    line.push(parent);
+  }
+  return line;
+}
 
 /** The stream that a resource fills when it has these columns. Throws if no table could be made of them. */
 export function declareStream(source: string, resource: Resource, declared: Columns): DeclaredStream {
@@ -33,8 +75,8 @@ export function declareStream(source: string, resource: Resource, declared: Colu
     if (rival)
       refuse(`has a column "${column}" that clashes with ${rival}`, 'Rename it. SQL names ignore letter case.');
     taken.set(column.toLowerCase(), `"${column}"`);
-    if (!Object.hasOwn(SQL_TYPES, type)) {
-      refuse(`gives "${column}" the unknown type "${type}"`, didYouMean(String(type), Object.keys(SQL_TYPES)));
+    if (!COLUMN_TYPES.includes(type)) {
+      refuse(`gives "${column}" the unknown type "${type}"`, didYouMean(String(type), COLUMN_TYPES));
     }
     if (within !== undefined && columnOf(stream, within)?.type !== 'json') {
       refuse(`has "${column}" within "${within}", which is not a json column`);

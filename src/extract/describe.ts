@@ -1,17 +1,9 @@
 import { MflowError, type Problem, toProblems, UsageError } from '../sdk/errors.ts';
 import { type HttpScope, withHttpScope } from '../sdk/http/scope.ts';
-import type { Resource } from '../sdk/resource.ts';
 import type { OpenSource } from '../sdk/source.ts';
 import type { StageContext } from '../staging/stage.ts';
 import { type DeclaredStream, streamId } from '../staging/streams.ts';
-import { declareStream } from './declare.ts';
-
-/** A stream, and the means to read it. */
-export interface SourceStream {
-  readonly declared: DeclaredStream;
-  readonly resource: Resource;
-  readonly source: OpenSource;
-}
+import { declareStream, type SourceStream } from './declare.ts';
 
 /** A stream whose `declared` columns are today's, unless it has errors. */
 export interface DescribedStream extends SourceStream {

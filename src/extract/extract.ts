@@ -12,7 +12,7 @@ import { InferredShape } from './inferred-shape.ts';
 import { readStream, resultOf } from './read-stream.ts';
 import { declaredShape, type Shape } from './shape.ts';
 import { Store } from './store.ts';
-import type { Table } from './table.ts';
+import { tableOf } from './table.ts';
 
 export interface ExtractOptions {
   /** Asks every resource to read everything again. */
@@ -39,15 +39,25 @@ export function extractStreams(
     });
     await store.commit(0, () => begin(connection, store, streams, known, context.runId));
 
-    const results = await Promise.all(
-      streams.map(async (stream) => {
-        const result = isReadable(stream)
-          ? await readStream({ context, store, stream, shape: shapeOf(stream, store, context.runId), full })
-          : resultOf(stream);
-        context.emit({ kind: 'finished', stage: 'extract', subject: streamId(stream.declared), result });
-        return result;
-      }),
-    );
+    const reads = new Map<DescribedStream, Promise<StreamResult>>();
+    const readOnce = (stream: DescribedStream): Promise<StreamResult> => {
+      const read = reads.get(stream) ?? readInTurn(stream);
+      reads.set(stream, read);
+      return read;
+    };
+    async function readInTurn(stream: DescribedStream): Promise<StreamResult> {
+      const { declared, source, resource, errors } = stream;
+      const parent = streams.find((other) => other.source === source && other.resource.name === resource.after);
+      let result: StreamResult;
+      if (!declared.enabled || errors.length > 0) result = resultOf(stream);
+      else if (parent && (await readOnce(parent)).status !== 'ok')
+        result = resultOf({ ...stream, errors: [parentFailed(parent)] });
+      else result = await readStream({ context, store, stream, shape: shapeOf(stream, store, context.runId), full });
+      context.emit({ kind: 'finished', stage: 'extract', subject: streamId(declared), result });
+      return result;
+    }
+
+    const results = await Promise.all(streams.map(readOnce));
     saveInferred(context.project, [...store.records.values()]);
     await dlt.recordStates(connection, [...store.records.values()]).catch((error: unknown) => {
       // What broke the database has been told by the stream that it failed.
@@ -55,10 +65,6 @@ export function extractStreams(
     });
     return results;
   });
-}
-
-function isReadable({ declared, errors }: DescribedStream): boolean {
-  return declared.enabled && errors.length === 0;
 }
 
 /** Creates the tables of new streams, and marks all as incomplete until they have ended well. */
@@ -80,7 +86,7 @@ async function begin(
   for (const source of new Set(fresh.map(({ declared }) => declared.source)))
     await connection.run(createSourceSql(source));
   for (const stream of fresh) {
-    const table = tableOf(stream);
+    const table = tableOf(stream.declared);
     await connection.run(createStreamSql(table));
     records[streamId(table)] = { ...table, complete: false, partial: false, revision: runId };
   }
@@ -92,20 +98,15 @@ async function begin(
   return records;
 }
 
-function tableOf({ declared }: DescribedStream): Table {
-  const { source, name, key, columns, bounded, keepsDeleted, inferred } = declared;
-  return { source, name, key, columns, bounded, keepsDeleted, inferred };
-}
-
 function shapeOf(stream: DescribedStream, store: Store, runId: string): Shape {
   // Under `replace`, the row in each position keeps its id, so that one that is read again stays untouched.
   const salt = `${streamId(stream.declared)} ${stream.resource.disposition === 'append' ? runId : ''} `;
   const { contract } = stream.resource;
-  if (!contract) return declaredShape(tableOf(stream), salt);
+  if (!contract) return declaredShape(tableOf(stream.declared), salt);
   const { source } = stream.declared;
   const staged = [...store.records.values()].filter((record) => record.source === source);
   const siblings = stream.source.resources.map(({ name }) => name);
-  return new InferredShape({ declared: tableOf(stream), contract, staged, siblings, salt });
+  return new InferredShape({ declared: tableOf(stream.declared), contract, staged, siblings, salt });
 }
 
 function otherAccount({ project }: StageContext, { declared, account }: DescribedStream, staged: string): Problem {
@@ -115,4 +116,8 @@ function otherAccount({ project }: StageContext, { declared, account }: Describe
     hint: `Use that account's credential, give this one an environment of its own, or delete .mflow/${project.env} to start afresh.`,
     place: project.placeOf(['sources', declared.source]),
   };
+}
+
+function parentFailed({ declared }: DescribedStream): Problem {
+  return { code: 'parent_failed', message: `It is read after ${streamId(declared)}, which did not end well.` };
 }

@@ -1,5 +1,5 @@
 export { compareStaged, type RowComparison } from './compare.ts';
-export { declareStream } from './declare.ts';
-export { type DescribedStream, describeStreams, type SourceStream } from './describe.ts';
-export { withInferred } from './inferred-file.ts';
+export { declareStream, declareStreams, lineOf, type SourceStream } from './declare.ts';
+export { type DescribedStream, describeStreams } from './describe.ts';
 export { type ExtractOptions, extractStreams } from './extract.ts';
+export { withInferred } from './inferred-file.ts';

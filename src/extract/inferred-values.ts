@@ -4,7 +4,7 @@ import { parseTime } from '../sdk/options.ts';
 export type Scalar = string | number | bigint | boolean | Date;
 
 /** With a time of day. A date alone stays text, as it does in dlt. */
-const TIMESTAMP = /^\d{4}-\d\d-\d\d[T ]\d\d:\d\d(:\d\d(\.\d{1,9})?(Z|[+-]\d\d(:?\d\d)?)?)?$/;
+export const TIMESTAMP = /^\d{4}-\d\d-\d\d[T ]\d\d:\d\d(:\d\d(\.\d{1,9})?(Z|[+-]\d\d(:?\d\d)?)?)?$/;
 /** No leading zeros, which a number would lose. */
 const INTEGER = /^-?(0|[1-9]\d{0,18})$/;
 const FRACTION = /^-?(0|[1-9]\d{0,14})(\.\d+)?$/;

@@ -1,3 +1,4 @@
+import type { DataFile } from '../sdk/data-file.ts';
 import type { Problem } from '../sdk/errors.ts';
 import type { Json } from '../sdk/json.ts';
 import type { Disposition } from '../sdk/resource.ts';
@@ -7,10 +8,10 @@ import { streamId, type StreamRecord } from '../staging/streams.ts';
 import { alterTable } from './alter.ts';
 import type { Change } from './change.ts';
 import { Merge } from './merge.ts';
-import type { Shape, SourceRecord } from './shape.ts';
+import { declaredShape, type Shape, type SourceRecord } from './shape.ts';
 import { Spool } from './spool.ts';
 import { explainWriteFailure, type Store } from './store.ts';
-import type { Tables } from './table.ts';
+import type { Table, Tables } from './table.ts';
 import { Tally } from './tally.ts';
 
 /** A load starts when this much is spooled, or this long after the last one, whichever comes first. */
@@ -24,6 +25,8 @@ export interface LoaderOptions {
   readonly shape: Shape;
   readonly disposition: Disposition;
   readonly newest: string | undefined;
+  /** The table that queries see as `parent`. */
+  readonly parent: string | undefined;
   readonly runId: string;
   readonly spoolDir: string;
   readonly tally: Tally;
@@ -35,7 +38,9 @@ export interface LoaderOptions {
  */
 export class Loader {
   readonly #options: LoaderOptions;
+  #shape: Shape;
   #changes: Change[] = [];
+  #isUnchanged = false;
   #position = 0;
   #checkpoint: { readonly state: Json; readonly position: number } | undefined;
   #loading: Promise<void> = Promise.resolve();
@@ -46,11 +51,12 @@ export class Loader {
 
   constructor(options: LoaderOptions) {
     this.#options = options;
+    this.#shape = options.shape;
   }
 
   async addRows(records: readonly SourceRecord[], only?: readonly string[]): Promise<void> {
     if (records.length === 0) return;
-    const entries = this.#options.shape.flatten(records, this.#position + 1);
+    const entries = this.#shape.flatten(records, this.#position + 1);
     this.#spool(only, (spool) => entries.forEach((rows, table) => spool.addRows(table, rows)));
     this.#position += records.length;
     this.#options.tally.read += records.length;
@@ -59,11 +65,25 @@ export class Loader {
 
   async addDeletes(records: readonly SourceRecord[]): Promise<void> {
     if (records.length === 0) return;
-    const { shape } = this.#options;
-    const entries = shape.flatten(records, this.#position + 1).get(shape.tables()[0].name) ?? [];
+    const entries = this.#shape.flatten(records, this.#position + 1).get(this.#shape.tables()[0].name) ?? [];
     this.#spool(undefined, (spool) => spool.addDeletes(entries));
     this.#position += records.length;
     await this.#loadIfDue();
+  }
+
+  /** `declared` has only the columns that the resource declares. The files give the rest. */
+  async addFiles(files: readonly DataFile[], declared: Table): Promise<void> {
+    const { store, spoolDir, tally } = this.#options;
+    const { loadFiles } = await import('./files/load-files.ts');
+    const { table, change, rows } = await store.read((connection) => loadFiles(connection, files, declared, spoolDir));
+    this.#shape = declaredShape(table, '');
+    this.#changes.push(change);
+    tally.read += rows;
+  }
+
+  /** Makes a `replace` leave the table as it is. */
+  keep(): void {
+    this.#isUnchanged = true;
   }
 
   async checkpoint(state: Json): Promise<void> {
@@ -73,11 +93,14 @@ export class Loader {
   }
 
   async query<Result>(sql: string, parameters?: readonly (string | number | boolean | null)[]): Promise<Result[]> {
-    const { store, shape } = this.#options;
+    const { store, parent } = this.#options;
     if (this.#changes.length > 0 && this.#mayLoad) this.#load();
     await this.#settle();
-    const staged = `with staged as not materialized (from ${streamTable(shape.tables()[0])})`;
-    return store.read((connection) => connection.all<Result>(`${staged} from (${sql}\n)`, parameters));
+    const [table] = this.#shape.tables();
+    const names = Object.entries({ staged: table.name, ...(parent && { parent }) }).map(
+      ([alias, name]) => `${alias} as not materialized (from ${streamTable({ ...table, name })})`,
+    );
+    return store.read((connection) => connection.all<Result>(`with ${names.join(', ')} from (${sql}\n)`, parameters));
   }
 
   /** Brings the table in line with its columns ahead of the read. Under `replace` that waits for the new rows. */
@@ -88,7 +111,8 @@ export class Loader {
 
   /** Stores the rest of a read that has ended well, with these changes to the stream's record. */
   async finish(ending: Partial<StreamRecord>): Promise<void> {
-    if (this.#options.disposition === 'replace' && this.#changes.length === 0) this.#changes.push(NO_ROWS);
+    const isEmptied = this.#options.disposition === 'replace' && this.#changes.length === 0 && !this.#isUnchanged;
+    if (isEmptied) this.#changes.push(NO_ROWS);
     this.#load(ending);
     await this.#settle();
   }
@@ -152,7 +176,7 @@ export class Loader {
     clearTimeout(this.#timer);
     [this.#timer, this.#isOverdue] = [undefined, false];
     const changes = this.#changes.splice(0);
-    const tables = this.#options.shape.tables();
+    const tables = this.#shape.tables();
     const state = this.#checkpoint?.state;
     this.#checkpoint = undefined;
     this.#loading = this.#loading
@@ -195,7 +219,8 @@ export class Loader {
       const alteration = await alterTable(connection, store.records.get(streamId(table)), table);
       if (!alteration) continue;
       isAltered = true;
-      done.add(alteration);
+      // Rows that are about to be replaced lose nothing.
+      done.add(disposition === 'replace' ? { ...alteration, unfit: new Map() } : alteration);
     }
     for (const change of changes) {
       done.add(await new Merge(connection, tables, { disposition, newest, stamp: store.dlt.stamp }).apply(change));

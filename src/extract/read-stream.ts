@@ -1,15 +1,17 @@
-import { MflowError, type Problem } from '../sdk/errors.ts';
+import type { Problem } from '../sdk/errors.ts';
 import { withHttpScope } from '../sdk/http/scope.ts';
-import type { Batch, ReadContext, Resource } from '../sdk/resource.ts';
+import type { ReadContext } from '../sdk/resource.ts';
 import { redact } from '../sdk/secret.ts';
 import type { StreamResult } from '../staging/results.ts';
 import type { StageContext } from '../staging/stage.ts';
 import { streamId } from '../staging/streams.ts';
+import { batchTaker } from './batches.ts';
 import { columnNameOf } from './declare.ts';
 import { type DescribedStream, streamProblems, streamScope } from './describe.ts';
 import { Loader } from './loader.ts';
 import type { Shape } from './shape.ts';
 import type { Store } from './store.ts';
+import { tableOf } from './table.ts';
 import { Tally } from './tally.ts';
 
 export interface ReadJob {
@@ -36,6 +38,7 @@ export async function readStream({ context, store, stream, shape, full }: ReadJo
     tally,
     disposition: resource.disposition,
     newest: resource.newest && columnNameOf(resource, declared.columns, resource.newest),
+    parent: resource.after,
     runId: context.runId,
     spoolDir: context.staging.spoolDir,
   });
@@ -56,10 +59,11 @@ export async function readStream({ context, store, stream, shape, full }: ReadJo
   };
 
   async function read(): Promise<void> {
+    const take = batchTaker(loader, resource, tableOf(declared));
     await loader.start();
     signal.throwIfAborted();
     for await (const batch of resource.read(readContext)) {
-      await take(loader, resource, batch);
+      await take(batch);
       showProgress();
       signal.throwIfAborted();
     }
@@ -87,7 +91,7 @@ export async function readStream({ context, store, stream, shape, full }: ReadJo
 
 export function resultOf({ declared, errors, calls, durationMs }: DescribedStream, tally = new Tally()): StreamResult {
   const { read, inserted, updated, deleted, unchanged, warnings } = tally;
-  const failure = errors.every(({ code }) => code === 'stopped') ? 'skipped' : 'failed';
+  const failure = errors.every(({ code }) => code === 'stopped' || code === 'parent_failed') ? 'skipped' : 'failed';
   return {
     source: declared.source,
     stream: declared.name,
@@ -98,33 +102,6 @@ export function resultOf({ declared, errors, calls, durationMs }: DescribedStrea
     errors,
     warnings,
   };
-}
-
-/** Users' sources run without a type check, so a batch is checked here. */
-function take(loader: Loader, resource: Resource, batch: Batch): Promise<void> {
-  const parts =
-    typeof batch === 'object' && batch !== null
-      ? ['rows', 'deletes', 'checkpoint'].filter((part) => part in batch)
-      : [];
-  if (parts.length !== 1) throw badBatch('something other than one of { rows }, { deletes } and { checkpoint }');
-  if ('checkpoint' in batch) return loader.checkpoint(batch.checkpoint);
-
-  const records: unknown = 'rows' in batch ? batch.rows : batch.deletes;
-  if (!Array.isArray(records) || !records.every(isRecord)) throw badBatch(`${parts[0]} that are not a list of objects`);
-  const only = 'rows' in batch ? batch.only : undefined;
-  if (resource.disposition !== 'merge' && (only || 'deletes' in batch)) {
-    throw badBatch(`${only ? 'only some columns' : 'deletes'}, which needs the disposition "merge"`);
-  }
-  if (only && resource.contract) throw badBatch('only some columns, which a stream with a contract cannot do');
-  return 'rows' in batch ? loader.addRows(records, only) : loader.addDeletes(records);
-}
-
-function isRecord(value: unknown): value is Record<string, unknown> {
-  return typeof value === 'object' && value !== null && !Array.isArray(value);
-}
-
-function badBatch(what: string): MflowError {
-  return new MflowError('bad_batch', `The resource yielded ${what}.`, { hint: 'See docs/custom-sources.md.' });
 }
 
 const FULL_IGNORED: Problem = {

@@ -1,7 +1,7 @@
 import { appendFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Column } from '../sdk/columns.ts';
-import { quoteName, quoteText } from '../staging/sql.ts';
+import { quoteName, quotePath, quoteText } from '../staging/sql.ts';
 import { type Change, typedSelect } from './change.ts';
 import { type Table, UNFIT } from './table.ts';
 
@@ -70,7 +70,7 @@ class SpoolFile {
         `, from_json(row.${quoteName(name)}, ${quoteText(JSON.stringify(members))}) as ${quoteName(`in ${name}`)}`,
     );
     const lines = `select *${opened.join('')}
-      from read_json(${quoteText(this.path.replace(/[*?[]/g, '[$&]'))}, format = 'newline_delimited', hive_partitioning = false,
+      from read_json(${quotePath(this.path)}, format = 'newline_delimited', hive_partitioning = false,
         maximum_object_size = ${Math.max(2 ** 21, 3 * this.#longestLine)},
         columns = {position: 'BIGINT', id: 'VARCHAR', row: ${quoteText(`STRUCT(${struct})`)}})
       ${Number.isFinite(upTo) ? `where position <= ${upTo}` : ''}`;

@@ -35,3 +35,7 @@ export function differsSql(table: Pick<Table, 'columns'>): string {
   });
   return `list_contains([${tests.join(', ')}], true)`;
 }
+
+export function tableOf({ source, name, key, columns, bounded, keepsDeleted, inferred }: DeclaredStream): Table {
+  return { source, name, key, columns, bounded, keepsDeleted, inferred };
+}

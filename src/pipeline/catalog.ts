@@ -2,9 +2,8 @@ import { existsSync, mkdirSync, readFileSync, renameSync, writeFileSync } from '
 import { dirname, join } from 'node:path';
 import { z } from 'zod';
 import type { Project } from '../project/project.ts';
-import { type Columns, type ColumnType, toColumn } from '../sdk/columns.ts';
+import { COLUMN_TYPES, type Columns, toColumn } from '../sdk/columns.ts';
 import { messageOf, MflowError } from '../sdk/errors.ts';
-import { SQL_TYPES } from '../staging/streams.ts';
 
 /** Each stream's columns, by stream name. It holds names and types, and no value. */
 export type Catalog = Readonly<Record<string, Columns>>;
@@ -19,7 +18,7 @@ export function readCatalog(project: Project, source: string): Catalog {
   const file = catalogFile(source);
   const path = join(project.dir, file);
   if (!existsSync(path)) return {};
-  const type = z.enum(Object.keys(SQL_TYPES) as ColumnType[]);
+  const type = z.enum(COLUMN_TYPES);
   const column = z.object({
     type,
     privacy: z.enum(['public', 'email', 'phone', 'text']).optional(),

@@ -1,4 +1,4 @@
-import { describeStreams, type ExtractOptions, extractStreams, type SourceStream } from '../extract/index.ts';
+import { describeStreams, type ExtractOptions, extractStreams, lineOf, type SourceStream } from '../extract/index.ts';
 import { UsageError } from '../sdk/errors.ts';
 import { type DeclaredStream, streamId } from '../staging/streams.ts';
 import { recordRun } from './record-run.ts';
@@ -32,8 +32,11 @@ export async function extract(
   );
 }
 
-/** The streams to read so that these tables are filled; a child table is filled by its parent. Without `tables`, all. */
+/** The streams to read so that these tables are filled, with those they depend on. Without `tables`, all. */
 export function streamsFilling(sources: readonly ProjectSource[], tables?: readonly DeclaredStream[]): SourceStream[] {
   const ids = tables?.map(({ source, name, parent }) => streamId({ source, name: parent?.stream ?? name }));
-  return sources.flatMap(({ streams }) => streams).filter(({ declared }) => ids?.includes(streamId(declared)) ?? true);
+  const all = sources.flatMap(({ streams }) => streams);
+  const named = all.filter(({ declared }) => ids?.includes(streamId(declared)) ?? true);
+  const needed = new Set(named.flatMap(({ resource, source }) => lineOf(resource, source)));
+  return all.filter(({ resource }) => needed.has(resource));
 }

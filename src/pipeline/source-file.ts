@@ -15,7 +15,7 @@ const definitionSchema = z.looseObject({ options: z.looseObject({ safeParse: cal
 const sourceSchema = z.looseObject({
   resources: z.array(
     z.looseObject({
-      name: z.string().regex(/^(?!_dlt_)\w+$/, 'expected letters, digits and underscores'),
+      name: sdk.streamName(),
       disposition: z.enum(['merge', 'replace', 'append']),
       key: z.array(z.string()).optional(),
       columns: z.record(

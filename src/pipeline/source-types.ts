@@ -4,6 +4,9 @@ import type { SourceDefinition } from '../sdk/source.ts';
 import { didYouMean } from '../sdk/suggest.ts';
 
 export const BUILT_IN = new Map<string, () => Promise<{ default: SourceDefinition }>>([
+  ['rest', () => import('../../sources/rest/index.ts')],
+  ['files', () => import('../../sources/files/index.ts')],
+
   ['hubspot', () => import('../../sources/hubspot/index.ts')],
 ]);
 

@@ -1,5 +1,5 @@
 import type { Sandbox } from '../../sources/hubspot/sandbox/index.ts';
-import { declareStream, type SourceStream, withInferred } from '../extract/index.ts';
+import { declareStreams, type SourceStream, withInferred } from '../extract/index.ts';
 import type { SourceConfig } from '../project/project.ts';
 import { errorsOf, MflowError, throwAll, UsageError } from '../sdk/errors.ts';
 import type { OpenSource } from '../sdk/source.ts';
@@ -110,16 +110,7 @@ async function open(
   const catalog = readCatalog(project, config.name);
   try {
     const source = definition.open({ options, catalog, projectDir: project.dir, signal });
-    const names = source.resources.map(({ name }) => name.toLowerCase());
-    const repeated = names.find((name, index) => names.indexOf(name) < index);
-    if (repeated)
-      throw new MflowError('bad_stream', `The source "${config.name}" has two streams named "${repeated}".`);
-    const streams = source.resources.map((resource) => ({
-      source,
-      resource,
-      declared: declareStream(config.name, resource, resource.columns),
-    }));
-    return { config, source, catalog, streams };
+    return { config, source, catalog, streams: declareStreams(config.name, source) };
   } catch (cause) {
     if (!(cause instanceof MflowError)) throw cause;
     throw new UsageError(cause.code, cause.message, { hint: cause.hint, place: cause.place ?? config.place, cause });

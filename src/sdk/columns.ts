@@ -16,7 +16,9 @@ interface ColumnValues {
   json: Json;
 }
 
-export type ColumnType = keyof ColumnValues;
+export const COLUMN_TYPES = ['text', 'decimal', 'bigint', 'double', 'boolean', 'date', 'timestamp', 'json'] as const;
+
+export type ColumnType = (typeof COLUMN_TYPES)[number];
 
 export interface Column {
   readonly type: ColumnType;

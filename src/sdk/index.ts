@@ -26,3 +26,8 @@ export { plainDecimal } from './decimal.ts';
 export type { Availability, CursorAccess, RecordQuery } from './inspect.ts';
 export { columnNamed, comparable, compareValues, operandsOf, rowFilter, valueIn } from './match.ts';
 export { type Condition, type Operator, where } from './where.ts';
+export { type PagedRequest, paginate } from './http/paginate.ts';
+export { byCursor, byLink, byOffset, byPage, type Page, type Paginator } from './http/paginators.ts';
+export { type Cursor, CURSOR_FORMATS, incremental, type IncrementalOptions } from './incremental.ts';
+export { streamName, columnTypes, keyColumns } from './stream-options.ts';
+export { type DataFile, FILE_FORMATS } from './data-file.ts';

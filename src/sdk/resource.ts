@@ -1,5 +1,6 @@
 import type { Columns, Row } from './columns.ts';
 import type { Availability, CursorAccess, RecordQuery } from './inspect.ts';
+import type { DataFile } from './data-file.ts';
 import type { Json } from './json.ts';
 
 /**
@@ -14,6 +15,10 @@ export type Contract = 'evolve' | 'freeze';
 export type Batch<C extends Columns = Columns, State = Json> =
   /** Whole rows. With `only`, just those columns of rows that are already staged; their others keep their values. */
   | { readonly rows: readonly Row<C>[]; readonly only?: readonly string[] }
+  /** Under `replace`, in place of rows: files that hold them all. The table gets the files' columns. */
+  | { readonly files: readonly DataFile[] }
+  /** Under `replace`, in place of rows: the source knows that nothing has changed, so the table stays as it is. */
+  | { readonly unchanged: true }
   /** The keys of rows that are gone at the source. */
   | { readonly deletes: readonly Row<C>[] }
   /**
@@ -25,7 +30,10 @@ export type Batch<C extends Columns = Columns, State = Json> =
 
 /** A resource's view of its own table. Under `merge`, each call first stores all that the resource has yielded. */
 export interface Staged {
-  /** Runs a SELECT in which the table is called `staged`. BIGINT, DECIMAL and time values come back as text. */
+  /**
+   * Runs a SELECT in which the table is called `staged`, and that of `after` is called `parent`.
+   * BIGINT, DECIMAL and time values come back as text.
+   */
   query<Result>(sql: string, parameters?: readonly (string | number | boolean | null)[]): Promise<Result[]>;
 }
 
@@ -59,6 +67,8 @@ export interface Resource<C extends Columns = Columns, State = Json> {
   readonly contract?: Contract;
   /** Of two rows with one key, the one with the greater value in this column wins; on a tie, the later one. */
   readonly newest?: string;
+  /** Another of the source's streams. This one is read only once that one has ended well, and can query its table. */
+  readonly after?: string;
   /** False skips the stream and all that is built on it. */
   readonly enabled?: boolean;
   /** The stream stops at a fixed time, so a row's absence does not mean that it was deleted. */
@@ -89,7 +99,7 @@ export interface InferredResource<State = Json> extends Omit<Resource<Columns, S
   readonly columns?: Columns;
   read(
     context: ReadContext<State>,
-  ): AsyncIterable<{ rows: readonly object[] } | { deletes: readonly object[] } | { checkpoint: State }>;
+  ): AsyncIterable<{ rows: readonly object[] } | { deletes: readonly object[] } | Batch<Columns, State>>;
 }
 
 /** Types a resource's rows from its columns. Without columns, they are inferred. */

@@ -7,3 +7,13 @@ export function quoteName(...parts: readonly string[]): string {
 export function quoteText(text: string): string {
   return `'${text.replaceAll("'", "''")}'`;
 }
+
+/** Quotes the path of one file for a DuckDB reader, which would take `*`, `?` and `[` in it for a pattern. */
+export function quotePath(path: string): string {
+  return quoteText(path.replace(/[*?[]/g, '[$&]'));
+}
+
+/** Quotes the JSON path of one key of an object, whatever characters it has. */
+export function quoteJsonKey(key: string): string {
+  return quoteText(`/${key.replaceAll('~', '~0').replaceAll('/', '~1')}`);
+}

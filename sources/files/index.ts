@@ -1,0 +1,107 @@
+import { createHash } from 'node:crypto';
+import { statSync } from 'node:fs';
+import { resolve } from 'node:path';
+import { glob } from 'tinyglobby';
+import {
+  columnTypes,
+  type DataFile,
+  defineSource,
+  FILE_FORMATS,
+  keyColumns,
+  MflowError,
+  type Resource,
+  streamName,
+  z,
+} from '../../src/sdk/index.ts';
+
+const EXTENSIONS: Readonly<Record<string, DataFile['format']>> = {
+  csv: 'csv',
+  tsv: 'csv',
+  jsonl: 'jsonl',
+  ndjson: 'jsonl',
+  parquet: 'parquet',
+};
+
+const stream = z.strictObject({
+  path: z.union([z.string(), z.array(z.string()).min(1)]),
+  format: z.enum(FILE_FORMATS).optional(),
+  key: keyColumns().optional(),
+  columns: columnTypes().default({}),
+  encoding: z.string().refine(isEncoding, 'must be an encoding, such as utf-8, utf-16 or windows-1252').optional(),
+  delimiter: z.string().length(1).optional(),
+  date_format: z.string().optional(),
+  decimal_separator: z.enum(['.', ',']).optional(),
+  enabled: z.boolean().default(true),
+});
+
+type FileStream = z.output<typeof stream>;
+
+/** CSV, JSON Lines and Parquet files. See docs/files-source.md. */
+export default defineSource({
+  options: z.strictObject({
+    streams: z.record(streamName(), stream).refine((streams) => Object.keys(streams).length > 0, 'needs a stream'),
+  }),
+  open: ({ options, projectDir }) => ({
+    resources: Object.entries(options.streams).map(([name, stream]) => fileResource(name, stream, projectDir)),
+  }),
+});
+
+function fileResource(name: string, stream: FileStream, dir: string): Resource {
+  const { key, columns, enabled } = stream;
+  return {
+    ...{ name, key, columns, enabled },
+    disposition: 'replace',
+    contract: 'evolve',
+    async *read({ state, full }) {
+      const files = await findFiles(stream, dir);
+      // Copying a file in keeps its modification time, but not its change time.
+      const versions = files.map(({ path, shownAs }) => [shownAs, statSync(path).size, statSync(path).ctimeMs]);
+      const fingerprint = createHash('sha256')
+        .update(JSON.stringify([stream, versions]))
+        .digest('hex');
+      yield full || state !== fingerprint ? { files } : { unchanged: true };
+      yield { checkpoint: fingerprint };
+    },
+  };
+}
+
+async function findFiles(stream: FileStream, dir: string): Promise<DataFile[]> {
+  const names = new Set<string>();
+  for (const pattern of [stream.path].flat()) {
+    // A name such as "export (1).csv" means itself.
+    const isFile = statSync(resolve(dir, pattern), { throwIfNoEntry: false })?.isFile();
+    const found = isFile ? [pattern.replace(/^\.\//, '')] : await glob(pattern, { cwd: dir, expandDirectories: false });
+    if (found.length === 0) {
+      throw new MflowError('no_files', `No file matches ${pattern}.`, {
+        hint: 'The path starts at the folder of project.yml. The rows that were staged are kept.',
+      });
+    }
+    for (const name of found.sort(new Intl.Collator('en', { numeric: true }).compare)) names.add(name);
+  }
+  return [...names].map((name) => ({
+    path: resolve(dir, name),
+    shownAs: name,
+    format: stream.format ?? formatOf(name),
+    encoding: stream.encoding,
+    delimiter: stream.delimiter,
+    dateFormat: stream.date_format,
+    decimalSeparator: stream.decimal_separator,
+  }));
+}
+
+function formatOf(file: string): DataFile['format'] {
+  const format = EXTENSIONS[/\.([a-z]+)(\.gz)?$/.exec(file.toLowerCase())?.[1] ?? ''];
+  if (format) return format;
+  throw new MflowError('unknown_file_format', "The file's name does not tell its format.", {
+    hint: `Set "format" to one of ${FILE_FORMATS.join(', ')}, or narrow the path.`,
+    place: { file },
+  });
+}
+
+function isEncoding(label: string): boolean {
+  try {
+    return Boolean(new TextDecoder(label));
+  } catch {
+    return false;
+  }
+}

@@ -1,0 +1,92 @@
+import {
+  didYouMean,
+  type HttpClient,
+  HttpError,
+  type JsonObject,
+  MflowError,
+  type PagedRequest,
+  paginate,
+  type ReadContext,
+} from '../../src/sdk/index.ts';
+import { PLACEHOLDER, placeholdersOf, type RestStream } from './options.ts';
+
+/** The parent's values for the placeholders, by column. */
+type Parent = Readonly<Record<string, string>>;
+
+const PARENTS_AT_ONCE = 4;
+
+/** From the parent's staged table, which has every parent even when only the changed ones were read. */
+export async function parentsOf({ staged }: ReadContext, stream: RestStream): Promise<Parent[]> {
+  const [any] = await staged.query<JsonObject>('select * from parent limit 1');
+  if (!any) return [];
+  const names = placeholdersOf(stream);
+  const unknown = names.find((name) => !Object.hasOwn(any, name));
+  if (unknown !== undefined) {
+    throw new MflowError(
+      'unknown_placeholder',
+      `{${unknown}} is not a column of the parent stream "${stream.parent}".`,
+      {
+        hint: didYouMean(unknown, Object.keys(any)),
+      },
+    );
+  }
+  return staged.query<Parent>(
+    `select distinct ${names.map((name) => `"${name}"::varchar as "${name}"`).join(', ')} from parent
+     where ${names.map((name) => `"${name}" is not null`).join(' and ')} order by all`,
+  );
+}
+
+/** Reads an endpoint once for each parent. Every record gets its parent's values, as `_<parent>_<column>`. */
+export async function* readChildren(
+  client: HttpClient,
+  request: PagedRequest,
+  parents: readonly Parent[],
+  { parent: stream, warn }: { readonly parent: string } & Pick<ReadContext, 'warn'>,
+): AsyncGenerator<JsonObject[]> {
+  const missing: HttpError[] = [];
+  async function open(parent: Parent): Promise<AsyncIterable<JsonObject[]> | JsonObject[][]> {
+    const pages = paginate(client, filled(request, parent));
+    try {
+      const first = await pages.next();
+      return (async function* (): AsyncGenerator<JsonObject[]> {
+        if (!first.done) yield first.value;
+        yield* pages;
+      })();
+    } catch (error) {
+      if (!(error instanceof HttpError) || error.status !== 404) throw error;
+      missing.push(error);
+      return [];
+    }
+  }
+
+  for (let start = 0; start < parents.length; start += PARENTS_AT_ONCE) {
+    const group = parents.slice(start, start + PARENTS_AT_ONCE);
+    for (const [index, pages] of (await Promise.all(group.map(open))).entries()) {
+      const link = Object.fromEntries(
+        Object.entries(group[index] ?? {}).map(([name, value]) => [`_${stream}_${name}`, value]),
+      );
+      for await (const rows of pages) yield rows.map((row) => ({ ...row, ...link }));
+    }
+  }
+  // Some parents may be gone; if all seem to be, the path is wrong.
+  if (missing[0] && missing.length === parents.length) throw missing[0];
+  if (missing.length > 0)
+    warn('parents_not_found', `The server answered 404 for ${missing.length} of the ${parents.length} ${stream}.`);
+}
+
+function filled(request: PagedRequest, parent: Parent): PagedRequest {
+  const fill = (text: string, encode: (value: string) => string): string =>
+    text.replace(PLACEHOLDER, (_, name: string) => encode(parent[name] ?? ''));
+  const query = Object.entries(request.query ?? {}).map(([name, value]) => {
+    const values = [value ?? []].flat().map((item) => fill(String(item), String));
+    return [name, value === undefined ? undefined : values] as const;
+  });
+  return { ...request, path: fill(request.path, pathSegment), query: Object.fromEntries(query) };
+}
+
+function pathSegment(value: string): string {
+  // No encoding keeps these from meaning another path.
+  if (value === '.' || value === '..')
+    throw new MflowError('bad_placeholder', `A parent's value is "${value}", which no path can hold.`);
+  return encodeURIComponent(value);
+}

@@ -1,0 +1,74 @@
+import {
+  byCursor,
+  byLink,
+  byOffset,
+  byPage,
+  type Cursor,
+  type HttpClient,
+  incremental,
+  type JsonObject,
+  type PagedRequest,
+  paginate,
+  type Paginator,
+  type ReadContext,
+  type Resource,
+} from '../../src/sdk/index.ts';
+import { parentsOf, readChildren } from './children.ts';
+import type { RestStream } from './options.ts';
+
+export function restResource(client: HttpClient, name: string, stream: RestStream): Resource {
+  const { key, columns, contract, enabled, parent } = stream;
+  return {
+    ...{ name, key, columns, contract, enabled },
+    // A whole read shows what was deleted, which only `replace` acts on.
+    disposition: stream.disposition ?? (stream.incremental ? 'merge' : 'replace'),
+    newest: stream.incremental?.field,
+    after: parent,
+    async *read(context) {
+      const cursor = cursorOf(context, stream);
+      const request = requestOf(stream, cursor?.since);
+      const pages =
+        parent === undefined
+          ? paginate(client, request)
+          : readChildren(client, request, await parentsOf(context, stream), { parent, warn: context.warn });
+      for await (const rows of pages) yield { rows: cursor?.track(rows) ?? rows };
+      if (cursor) yield cursor.checkpoint();
+    },
+  };
+}
+
+function cursorOf(
+  context: ReadContext,
+  { incremental: options, path, params, body, columns }: RestStream,
+): Cursor | undefined {
+  return (
+    options && incremental(context, { ...options, basis: [path, params, (body ?? null) as JsonObject | null, columns] })
+  );
+}
+
+function requestOf(stream: RestStream, since: string | number | undefined): PagedRequest {
+  const { path, params, body, rows, paginate: paging } = stream;
+  const filter = stream.incremental && { [stream.incremental.param]: since };
+  return {
+    path,
+    rows,
+    ...(body ? { query: params, body: { ...body, ...filter } } : { query: { ...params, ...filter } }),
+    paginator: paginatorOf(paging),
+    more: paging && 'more' in paging ? paging.more : undefined,
+  };
+}
+
+function paginatorOf(paging: RestStream['paginate']): Paginator | undefined {
+  switch (paging?.type) {
+    case 'cursor':
+      return byCursor(paging);
+    case 'offset':
+      return byOffset(paging);
+    case 'page':
+      return byPage(paging);
+    case 'link':
+      return byLink(paging);
+    default:
+      return undefined;
+  }
+}

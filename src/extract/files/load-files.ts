@@ -1,0 +1,154 @@
+import { rmSync } from 'node:fs';
+import { join } from 'node:path';
+import type { Column, ColumnType } from '../../sdk/columns.ts';
+import type { DataFile } from '../../sdk/data-file.ts';
+import type { Connection } from '../../staging/database.ts';
+import { quoteName, quoteText } from '../../staging/sql.ts';
+import { type Change, typedSelect } from '../change.ts';
+import { RESERVED_COLUMNS } from '../declare.ts';
+import { freeName, snakeCase } from '../naming.ts';
+import { columnOf, type Table } from '../table.ts';
+import { commonType, type FileField, type FileRows, readFile, unreadable } from './read-file.ts';
+
+const FILE_COLUMN = '_file';
+
+let loads = 0;
+
+/** One column, over all the files. */
+interface Gathered {
+  /** Its column in the scratch table. */
+  readonly cell: string;
+  /** What it was in each file that has a value for it. */
+  readonly types: FileField['type'][];
+  /** What it was in the first file, with values or without. */
+  readonly firstType: FileField['type'];
+}
+
+/** Reads files into a scratch table, and gives the table that holds them all, with columns matched by name. */
+export async function loadFiles(
+  connection: Connection,
+  files: readonly DataFile[],
+  declared: Table,
+  spoolDir: string,
+): Promise<{ table: Table; change: Change; rows: number }> {
+  const scratch = new Scratch(connection, declared, spoolDir);
+  await scratch.fill(files);
+  const columns = await scratch.columns();
+  const table = { ...declared, columns };
+  const change: Change = { rows: () => scratch.select(table), deletes: () => undefined, discard: () => undefined };
+  return { table, change, rows: scratch.rows };
+}
+
+/** Every value as text, so that files whose types differ can share a column. It lasts as long as the connection. */
+class Scratch {
+  rows = 0;
+  readonly #db: Connection;
+  readonly #declared: Table;
+  readonly #name = `temp._mflow_files_${++loads}`;
+  readonly #copyPath: string;
+  readonly #gathered = new Map<string, Gathered>();
+  /** The types that are not for the files to decide, by column. */
+  readonly #settled = new Map<string, ColumnType>();
+
+  constructor(connection: Connection, declared: Table, spoolDir: string) {
+    this.#db = connection;
+    this.#declared = declared;
+    this.#copyPath = join(spoolDir, `file-${loads}`);
+    for (const [name, { type }] of Object.entries(declared.columns)) this.#settled.set(name, type);
+  }
+
+  async fill(files: readonly DataFile[]): Promise<void> {
+    await this.#read(files);
+    // A column that is text in one file must be in all: read as a number, 1.50 has become 1.5.
+    const mixed = [...this.#gathered].filter(
+      ([name, { types }]) => !columnOf(this.#declared, name) && new Set(types).size > 1 && commonType(types) === 'text',
+    );
+    if (mixed.length === 0) return;
+    for (const [name] of mixed) this.#settled.set(name, 'text');
+    await this.#read(files);
+  }
+
+  async #read(files: readonly DataFile[]): Promise<void> {
+    this.#gathered.clear();
+    this.rows = 0;
+    await this.#db.run(`create or replace temp table ${this.#name} (file varchar)`);
+    for (const file of files) {
+      try {
+        const typeOf = (field: string): ColumnType | undefined => this.#settled.get(this.#columnName(field));
+        await this.#add(file, await readFile(this.#db, file, { copyPath: this.#copyPath, typeOf }));
+      } catch (error) {
+        throw unreadable(error, file);
+      } finally {
+        rmSync(this.#copyPath, { force: true });
+      }
+    }
+  }
+
+  #columnName(field: string): string {
+    return columnOf(this.#declared, field) ? field : snakeCase(field);
+  }
+
+  async #add(file: DataFile, { relation, fields }: FileRows): Promise<void> {
+    const taken = new Set([...RESERVED_COLUMNS, FILE_COLUMN]);
+    const columns: Gathered[] = [];
+    for (const field of fields) {
+      const name = freeName(this.#columnName(field.name), (candidate) => taken.has(candidate));
+      taken.add(name);
+      let column = this.#gathered.get(name);
+      if (!column) {
+        column = { cell: `c${this.#gathered.size}`, types: [], firstType: field.type };
+        this.#gathered.set(name, column);
+        await this.#db.run(`alter table ${this.#name} add column ${column.cell} varchar`);
+      }
+      columns.push(column);
+    }
+    const shownAs = quoteText(file.shownAs);
+    const values = fields.map(({ text }, n) => `, ${text} as ${columns[n]?.cell}`);
+    this.rows += await this.#db.run(
+      `insert into ${this.#name} by name select ${shownAs} as file${values.join('')} from ${relation}`,
+    );
+    const [filled] = await this.#db.all<Record<string, boolean>>(
+      `select count(columns(*)) > 0 from ${this.#name} where file = ${shownAs}`,
+    );
+    for (const [n, { type }] of fields.entries()) if (filled?.[columns[n]?.cell ?? '']) columns[n]?.types.push(type);
+  }
+
+  async columns(): Promise<Record<string, Column>> {
+    const columns = new Map<string, Column>();
+    for (const [name, { cell, types, firstType }] of this.#gathered) {
+      const type = this.#settled.get(name) ?? (types.length > 0 ? commonType(types) : firstType);
+      columns.set(name, { type: type === 'exact' ? await this.#exactType(cell) : type });
+    }
+    return {
+      ...Object.fromEntries(columns),
+      ...this.#declared.columns,
+      [FILE_COLUMN]: { type: 'text', privacy: 'public' },
+    };
+  }
+
+  /** The first of decimal, double and text that loses no digit. */
+  async #exactType(cell: string): Promise<ColumnType> {
+    const digits = `length(trim(regexp_replace(${cell}, '[eE].*|[-+.]', '', 'g'), '0'))`;
+    const [facts] = await this.#db.all<{ decimal: boolean | null; double: boolean | null }>(
+      `select bool_and(regexp_full_match(${cell}, '-?\\d{1,29}(\\.\\d{0,9}0*)?')) as decimal, bool_and(${digits} <= 15 or try_cast(${cell} as double)::varchar = ${cell}) as double from ${this.#name}`,
+    );
+    return facts?.decimal !== false ? 'decimal' : facts.double ? 'double' : 'text';
+  }
+
+  select({ source, name, key, columns }: Table): string {
+    const textOf = (column: string): string =>
+      column === FILE_COLUMN ? 'file' : (this.#gathered.get(column)?.cell ?? 'null::varchar');
+    const identity =
+      key.length > 0
+        ? `to_json([${key.map(textOf).join(', ')}])::varchar`
+        : `${quoteText(quoteName(source, name))} || rowid`;
+    // DuckDB has no SHAKE-128, so this id has the form of dlt's but not its value.
+    const id = `left(to_base64(unhex(left(md5(${identity}), 20))), 14)`;
+    const entries = Object.entries(columns);
+    return typedSelect(
+      `select rowid as position, ${id} as id, * from ${this.#name}`,
+      entries,
+      entries.map(([column]) => textOf(column)),
+    );
+  }
+}

@@ -1,0 +1,95 @@
+import { MflowError } from './errors.ts';
+import type { Json } from './json.ts';
+import { parseTime } from './options.ts';
+import type { ReadContext } from './resource.ts';
+import { valueAt } from './value-at.ts';
+
+/** How a cursor's values are written. `number` is for one that is no time, such as a rising id. */
+export const CURSOR_FORMATS = ['iso', 'date', 'epoch_seconds', 'epoch_ms', 'number'] as const;
+
+export interface IncrementalOptions {
+  /** The path of the field that rises whenever a record changes. */
+  readonly field: string;
+  /** Of the field and of `since`. The default is `iso`. */
+  readonly format?: (typeof CURSOR_FORMATS)[number];
+  /** How far before the cursor each read starts, to catch what showed up late. In milliseconds, for a time. */
+  readonly lookback?: number;
+  /** Where a first load starts; in epoch milliseconds, for a time. Changing it starts another. */
+  readonly start?: number;
+  /** Whatever else decides which records are read, such as a filter. Changing it starts a first load too. */
+  readonly basis?: Json;
+}
+
+export interface Cursor {
+  /** Ask for the records from this value on, inclusive. Undefined asks for all. */
+  readonly since: string | number | undefined;
+  /** Takes note of records, and returns them. */
+  track<Records extends readonly object[]>(records: Records): Records;
+  /** Yield it when the read has ended; after each page too, if the records come in the order of the field. */
+  checkpoint(): { readonly checkpoint: Json };
+}
+
+/** Keeps a resource's place between runs, so that it reads only what has changed. */
+export function incremental(
+  context: Pick<ReadContext, 'state' | 'full' | 'warn'>,
+  options: IncrementalOptions,
+): Cursor {
+  const { field, format = 'iso', lookback = 0, start } = options;
+  const isTime = format !== 'number';
+  const basis = JSON.stringify([field, isTime, start, options.basis]);
+  const state = (context.state ?? {}) as { cursor?: string | number; basis?: string };
+  const isUsable = !context.full && (state.basis ?? basis) === basis;
+  const saved =
+    !isUsable || state.cursor === undefined ? undefined : readValue(state.cursor, isTime ? 'iso' : 'number');
+  const from = saved === undefined ? start : Math.max(saved - lookback, start ?? -Infinity);
+  // A record that was read early and edited since must not be passed by one that was edited later and read later.
+  const ceiling = isTime ? Date.now() : Infinity;
+  let greatest = saved;
+
+  return {
+    since: from === undefined ? undefined : writeValue(from, format),
+    track(records) {
+      for (const record of records) {
+        const given = valueAt(record, field) ?? '';
+        if (given === '') {
+          context.warn('cursor_missing', `Some records have no "${field}", so changes to them may be missed.`);
+          continue;
+        }
+        const value = readValue(given, format);
+        if (value === undefined) {
+          throw new MflowError('bad_cursor', `A record's "${field}" is not in the cursor's format, ${format}.`, {
+            hint: `The formats are ${CURSOR_FORMATS.join(', ')}.`,
+          });
+        }
+        greatest = Math.max(greatest ?? -Infinity, Math.min(value, ceiling));
+      }
+      return records;
+    },
+    checkpoint: () => ({
+      checkpoint: { basis, cursor: greatest !== undefined && isTime ? new Date(greatest).toISOString() : greatest },
+    }),
+  };
+}
+
+type Format = NonNullable<IncrementalOptions['format']>;
+
+/** The year 5138 in seconds, and 1973 in milliseconds. Values on the wrong side of it are in the other unit. */
+const UNIT_BOUNDARY = 1e11;
+
+function readValue(given: unknown, format: Format): number | undefined {
+  if (given instanceof Date) return format === 'number' || Number.isNaN(given.getTime()) ? undefined : given.getTime();
+  if (typeof given !== 'string' && typeof given !== 'number') return undefined;
+  if (format === 'iso' || format === 'date') return parseTime(String(given));
+  const value = Number(given);
+  if (!(Math.abs(value) <= Number.MAX_SAFE_INTEGER)) return undefined;
+  if (format === 'epoch_seconds') return value < UNIT_BOUNDARY ? value * 1000 : undefined;
+  return format === 'number' || value === 0 || value >= UNIT_BOUNDARY ? value : undefined;
+}
+
+function writeValue(value: number, format: Format): string | number {
+  if (format === 'number' || format === 'epoch_ms') return value;
+  if (format === 'epoch_seconds') return Math.floor(value / 1000);
+  const iso = new Date(value).toISOString();
+  // Whole seconds, since some APIs refuse a fraction.
+  return format === 'date' ? iso.slice(0, 10) : `${iso.slice(0, 19)}Z`;
+}
