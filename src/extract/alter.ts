@@ -1,6 +1,6 @@
 import type { Problem } from '../sdk/errors.ts';
 import type { Connection } from '../staging/database.ts';
-import { quoteJsonKey, quoteName } from '../staging/sql.ts';
+import { quoteJsonKey, quoteName, quoteText } from '../staging/sql.ts';
 import { createStreamSql, streamTable } from '../staging/stream-tables.ts';
 import { LOAD_COLUMNS, SQL_TYPES } from '../staging/streams.ts';
 import { columnOf, type Table } from './table.ts';
@@ -63,7 +63,7 @@ export async function alterTable(
 async function rebuild(connection: Connection, staged: Table, wanted: Table): Promise<void> {
   const values = Object.entries(wanted.columns).map(([name, { type }]) => {
     const before = columnOf(staged, name)?.type;
-    if (before === type) return quoteName(name);
+    if (before === type) return `${withoutRemoved(staged, wanted, name)} as ${quoteName(name)}`;
     const value = before ? convertSql(oldText(staged, wanted, name), type) : 'null';
     return `(${value})::${SQL_TYPES[type]} as ${quoteName(name)}`;
   });
@@ -71,6 +71,16 @@ async function rebuild(connection: Connection, staged: Table, wanted: Table): Pr
   await connection.run(
     `create or replace table ${table} as select ${[...values, ...Object.keys(LOAD_COLUMNS)].join(', ')} from ${table}`,
   );
+}
+
+/** A kept column. What was dropped from the table also goes from the JSON that it was within. */
+function withoutRemoved(staged: Table, wanted: Table, name: string): string {
+  const removed = Object.entries(staged.columns).filter(
+    ([column, { within }]) => within === name && !columnOf(wanted, column),
+  );
+  if (removed.length === 0) return quoteName(name);
+  const patch = JSON.stringify(Object.fromEntries(removed.map(([column, { origin = column }]) => [origin, null])));
+  return `if(${quoteName(name)} is null, null, json_merge_patch(${quoteName(name)}, ${quoteText(patch)}))`;
 }
 
 /** A retyped column's values as text: as the source sent them where those are kept, or else as they are staged. */

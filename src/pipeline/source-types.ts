@@ -6,7 +6,6 @@ import { didYouMean } from '../sdk/suggest.ts';
 export const BUILT_IN = new Map<string, () => Promise<{ default: SourceDefinition }>>([
   ['rest', () => import('../../sources/rest/index.ts')],
   ['files', () => import('../../sources/files/index.ts')],
-
   ['hubspot', () => import('../../sources/hubspot/index.ts')],
 ]);
 
