@@ -1,0 +1,94 @@
+import { expect, test } from 'vitest';
+import { declaredStreams } from '../../src/pipeline/sources.ts';
+import { serve } from '../sdk/server.ts';
+import { createStaging } from './harness.ts';
+
+const stagingFor = (api, options) =>
+  createStaging(
+    { 'project.yml': { name: 'test', sources: { s: { type: 'rest', base_url: api.url, ...options } } } },
+    { KEY: 'the-key' },
+  );
+
+test.each([
+  [{ type: 'bearer', token: '${KEY}' }, { authorization: 'Bearer the-key' }],
+  [{ type: 'header', name: 'X-Api-Key', token: '${KEY}' }, { 'x-api-key': 'the-key' }],
+  [{ type: 'basic', username: 'ann', password: '${KEY}' }, { authorization: `Basic ${btoa('ann:the-key')}` }],
+  [{ type: 'oauth', client_id: 'me', client_secret: '${KEY}' }, { authorization: 'Bearer client_credentials-the-key' }],
+])('signs in with %j', async (auth, headers) => {
+  const api = await serve(({ path, body }) => {
+    const form = new URLSearchParams(body);
+    return path === '/token' ? { access_token: `${form.get('grant_type')}-${form.get('client_secret')}` } : [{ id: 1 }];
+  });
+  const tokenUrl = auth.type === 'oauth' && { token_url: `${api.url}/token` };
+  const { t } = await stagingFor(api, { auth: { ...auth, ...tokenUrl }, streams: { t: { path: '/t' } } }).extract();
+  expect(t).toMatchObject({ errors: [], inserted: 1 });
+  expect(api.seen.at(-1).headers).toMatchObject(headers);
+});
+
+test('reads pages incrementally, and moves the cursor only after the last', async () => {
+  const records = [3, 1, 2].map((id) => ({ id, changed: 1_700_000_000 + id * 1000 }));
+  let isBroken = true;
+  const api = await serve(({ query }, response) => {
+    if (isBroken && query.page === '2') return response.writeHead(400).end();
+    return {
+      data: records.filter(({ changed }) => changed >= (query.since ?? 0)).slice(query.page * 2 - 2, query.page * 2),
+    };
+  });
+  const incremental = { field: 'changed', param: 'since', format: 'epoch_seconds', lookback: '10s' };
+  const staging = stagingFor(api, {
+    rows: 'data',
+    paginate: { type: 'page' },
+    rate_limit: { calls: 100, per: '1s' },
+    streams: { t: { path: '/t', key: 'id', incremental } },
+  });
+  expect((await staging.extract()).t.status).toBe('failed');
+  isBroken = false;
+  expect((await staging.extract()).t).toMatchObject({ status: 'ok', read: 3 });
+  records[1].changed += 9000;
+  expect((await staging.extract()).t).toMatchObject({ read: 2, updated: 1, unchanged: 1 });
+  expect(api.seen.at(-1).query.since).toBe('1700002990');
+});
+
+test('reads a child endpoint for each parent, which it reads only once', async () => {
+  let customers = ['a/b c', 'gone', 'plain'];
+  const api = await serve(({ path }, response) => {
+    if (path === '/customers') return customers.map((customerId) => ({ customerId }));
+    return path.includes('gone') ? response.writeHead(404).end() : [{ from: path }];
+  });
+  const streams = {
+    cards: { path: '/customers/{customer_id}/cards', parent: 'customers' },
+    customers: { path: '/customers' },
+  };
+  const staging = stagingFor(api, { streams });
+  const results = await staging.extract({ streams: ['cards'] });
+  expect(results).toMatchObject({
+    customers: { calls: 1 },
+    cards: { calls: 3, warnings: [{ code: 'parents_not_found' }] },
+  });
+  expect(await staging.table('s.cards')).toEqual([
+    { from: '/customers/a%2Fb%20c/cards', _customers_customer_id: 'a/b c' },
+    { from: '/customers/plain/cards', _customers_customer_id: 'plain' },
+  ]);
+
+  customers = ['gone'];
+  expect((await staging.extract()).cards).toMatchObject({ deleted: 0, errors: [{ code: 'http_refused' }] });
+});
+
+test.each([
+  [{ auth: { type: 'bearer', token: 'written-out' } }, /secret written into the file/],
+  [{ headers: { Authorization: 'Bearer x' } }, /belongs under "auth"/],
+  [{ paginate: { type: 'cursor', parm: 'c', path: 'next' } }, /parm/],
+  [{ streams: { t: { path: '/{id}' } } }, /needs a "parent"/],
+  [{ streams: { t: { path: '/{id}', parent: 'u' } } }, /not a stream of its source/],
+  [{ streams: { t: { path: '/', incremental: { field: 'a', param: 'b' } } } }, /needs a "key"/],
+  [
+    { streams: { t: { path: '/', key: 'id', incremental: { field: 'a', param: 'b', lookback: 5 } } } },
+    /must be a duration/,
+  ],
+])('refuses %j', async (options, message) => {
+  const staging = stagingFor(await serve(() => []), { streams: { t: { path: '/t' } }, ...options });
+  await expect(async () => declaredStreams(staging.workspace())).rejects.toMatchObject({
+    name: 'UsageError',
+    message: expect.stringMatching(message),
+  });
+});
