@@ -12,6 +12,7 @@ import {
   type Paginator,
   type ReadContext,
   type Resource,
+  timeCursor,
 } from '../../src/sdk/index.ts';
 import { parentsOf, readChildren } from './children.ts';
 import type { RestStream } from './options.ts';
@@ -24,6 +25,7 @@ export function restResource(client: HttpClient, name: string, stream: RestStrea
     disposition: stream.disposition ?? (stream.incremental ? 'merge' : 'replace'),
     newest: stream.incremental?.field,
     after: parent,
+    cursor: stream.incremental && stream.incremental.format !== 'number' ? timeCursor : undefined,
     async *read(context) {
       const cursor = cursorOf(context, stream);
       const request = requestOf(stream, cursor?.since);

@@ -8,7 +8,7 @@ import { streamId, type StreamRecord } from '../staging/streams.ts';
 import { alterTable } from './alter.ts';
 import type { Change } from './change.ts';
 import { Merge } from './merge.ts';
-import { declaredShape, type Shape, type SourceRecord } from './shape.ts';
+import type { Shape, SourceRecord } from './shape.ts';
 import { Spool } from './spool.ts';
 import { explainWriteFailure, type Store } from './store.ts';
 import type { Table, Tables } from './table.ts';
@@ -38,7 +38,8 @@ export interface LoaderOptions {
  */
 export class Loader {
   readonly #options: LoaderOptions;
-  #shape: Shape;
+  /** As they must be to hold what has been added. A batch that was refused leaves no column in them. */
+  #tables: Tables;
   #changes: Change[] = [];
   #isUnchanged = false;
   #position = 0;
@@ -51,12 +52,12 @@ export class Loader {
 
   constructor(options: LoaderOptions) {
     this.#options = options;
-    this.#shape = options.shape;
+    this.#tables = options.shape.tables();
   }
 
   async addRows(records: readonly SourceRecord[], only?: readonly string[]): Promise<void> {
     if (records.length === 0) return;
-    const entries = this.#shape.flatten(records, this.#position + 1);
+    const entries = this.#flatten(records);
     this.#spool(only, (spool) => entries.forEach((rows, table) => spool.addRows(table, rows)));
     this.#position += records.length;
     this.#options.tally.read += records.length;
@@ -65,7 +66,7 @@ export class Loader {
 
   async addDeletes(records: readonly SourceRecord[]): Promise<void> {
     if (records.length === 0) return;
-    const entries = this.#shape.flatten(records, this.#position + 1).get(this.#shape.tables()[0].name) ?? [];
+    const entries = this.#flatten(records).get(this.#tables[0].name) ?? [];
     this.#spool(undefined, (spool) => spool.addDeletes(entries));
     this.#position += records.length;
     await this.#loadIfDue();
@@ -76,7 +77,7 @@ export class Loader {
     const { store, spoolDir, tally } = this.#options;
     const { loadFiles } = await import('./files/load-files.ts');
     const { table, change, rows } = await store.read((connection) => loadFiles(connection, files, declared, spoolDir));
-    this.#shape = declaredShape(table, '');
+    this.#tables = [table];
     this.#changes.push(change);
     tally.read += rows;
   }
@@ -96,7 +97,7 @@ export class Loader {
     const { store, parent } = this.#options;
     if (this.#changes.length > 0 && this.#mayLoad) this.#load();
     await this.#settle();
-    const [table] = this.#shape.tables();
+    const [table] = this.#tables;
     const names = Object.entries({ staged: table.name, ...(parent && { parent }) }).map(
       ([alias, name]) => `${alias} as not materialized (from ${streamTable({ ...table, name })})`,
     );
@@ -129,6 +130,12 @@ export class Loader {
     await this.#loading;
     for (const change of this.#changes.splice(0)) change.discard();
     await this.#settle();
+  }
+
+  #flatten(records: readonly SourceRecord[]): ReturnType<Shape['flatten']> {
+    const entries = this.#options.shape.flatten(records, this.#position + 1);
+    this.#tables = this.#options.shape.tables();
+    return entries;
   }
 
   #spool(only: readonly string[] | undefined, write: (spool: Spool) => void): void {
@@ -176,7 +183,7 @@ export class Loader {
     clearTimeout(this.#timer);
     [this.#timer, this.#isOverdue] = [undefined, false];
     const changes = this.#changes.splice(0);
-    const tables = this.#shape.tables();
+    const tables = this.#tables;
     const state = this.#checkpoint?.state;
     this.#checkpoint = undefined;
     this.#loading = this.#loading

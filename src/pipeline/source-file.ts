@@ -82,7 +82,7 @@ export async function loadSourceFile(project: Project, type: string, namedAt: Pl
 function evaluate(project: Project, path: string): unknown {
   const jiti = createJiti(path, {
     virtualModules: { mflow: sdk },
-    // A long-running mflow sees edits, and compiled code is kept where no other user can replace it.
+    // A project that is loaded anew sees edits, and compiled code is kept where no other user can replace it.
     moduleCache: false,
     fsCache: existsSync(project.stateDir) && join(project.stateDir, 'compiled'),
     interopDefault: true,

@@ -1,4 +1,5 @@
 import type { Columns, ColumnType, Row } from '../sdk/columns.ts';
+import { MflowError } from '../sdk/errors.ts';
 import type { RecordQuery } from '../sdk/inspect.ts';
 import { columnNamed, comparable, type Comparable, compareValues, rowFilter, valueIn } from '../sdk/match.ts';
 import type { Resource } from '../sdk/resource.ts';
@@ -28,7 +29,17 @@ async function* everything(resource: Resource, signal: AbortSignal): Pages {
   const ignore = (): void => undefined;
   const staged = { query: (): Promise<never[]> => Promise.resolve([]) };
   const context = { state: undefined, full: true, staged, signal, expect: ignore, warn: ignore, countUnfit: ignore };
-  for await (const batch of resource.read(context)) if ('rows' in batch && !batch.only) yield batch.rows;
+  if (resource.after !== undefined) throw onlyStaged(resource, `depends on the staged rows of ${resource.after}`);
+  for await (const batch of resource.read(context)) {
+    if ('files' in batch) throw onlyStaged(resource, 'is read from files by DuckDB');
+    if ('rows' in batch && !batch.only) yield batch.rows;
+  }
+}
+
+function onlyStaged({ name }: Resource, reason: string): MflowError {
+  return new MflowError('only_staged', `The stream ${name} ${reason}, so it cannot be looked at without staging it.`, {
+    hint: `Run "mflow extract ${name}", then query it with "mflow sql".`,
+  });
 }
 
 /** Where columns are inferred, the fields of the first page stand in for them. */

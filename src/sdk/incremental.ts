@@ -1,4 +1,5 @@
 import { MflowError } from './errors.ts';
+import type { CursorAccess } from './inspect.ts';
 import type { Json } from './json.ts';
 import { parseTime } from './options.ts';
 import type { ReadContext } from './resource.ts';
@@ -37,7 +38,7 @@ export function incremental(
   const { field, format = 'iso', lookback = 0, start } = options;
   const isTime = format !== 'number';
   const basis = JSON.stringify([field, isTime, start, options.basis]);
-  const state = (context.state ?? {}) as { cursor?: string | number; basis?: string };
+  const state = (context.state ?? {}) as State;
   const isUsable = !context.full && (state.basis ?? basis) === basis;
   const saved =
     !isUsable || state.cursor === undefined ? undefined : readValue(state.cursor, isTime ? 'iso' : 'number');
@@ -71,6 +72,16 @@ export function incremental(
   };
 }
 
+/** As a resource's `cursor`, this lets `mflow state` show and set a time that {@link incremental} keeps. */
+export const timeCursor: CursorAccess<Json> = {
+  show(state) {
+    const { cursor, basis } = state as State;
+    return { cursor: typeof cursor === 'string' ? cursor : null, loaded: basis !== undefined };
+  },
+  move: (state, time) => ({ ...(state as State | undefined), cursor: new Date(time).toISOString() }),
+};
+
+type State = { readonly cursor?: string | number; readonly basis?: string };
 type Format = NonNullable<IncrementalOptions['format']>;
 
 /** The year 5138 in seconds, and 1973 in milliseconds. Values on the wrong side of it are in the other unit. */

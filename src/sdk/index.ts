@@ -28,6 +28,6 @@ export { columnNamed, comparable, compareValues, operandsOf, rowFilter, valueIn 
 export { type Condition, type Operator, where } from './where.ts';
 export { type PagedRequest, paginate } from './http/paginate.ts';
 export { byCursor, byLink, byOffset, byPage, type Page, type Paginator } from './http/paginators.ts';
-export { type Cursor, CURSOR_FORMATS, incremental, type IncrementalOptions } from './incremental.ts';
+export { type Cursor, CURSOR_FORMATS, incremental, type IncrementalOptions, timeCursor } from './incremental.ts';
 export { streamName, columnTypes, keyColumns } from './stream-options.ts';
 export { type DataFile, FILE_FORMATS } from './data-file.ts';

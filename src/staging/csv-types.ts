@@ -6,6 +6,8 @@ import { quoteText } from './sql.ts';
 export interface Spelling {
   /** DuckDB types by column name, in any letter case. The other columns' types are worked out from their values. */
   readonly types?: Readonly<Record<string, string>> | undefined;
+  /** Asked for a column that `types` does not name. */
+  readonly typeOf?: (column: string) => string | undefined;
   /** For `strptime`, such as `%d/%m/%Y`. */
   readonly dateFormat?: string | undefined;
   readonly decimalSeparator?: '.' | ',' | undefined;
@@ -58,7 +60,7 @@ export async function typeColumns(
   const columns = layout.columns.map((column) => ({
     ...column,
     text: `nullif(nullif(nullif(trim(${column.cell}), ''), 'null'), 'NULL')`,
-    type: types.get(column.name.toLowerCase()),
+    type: types.get(column.name.toLowerCase()) ?? spelling.typeOf?.(column.name),
   }));
   const untyped = columns.map(({ text, type }) => (type && isText(type) ? 'null::varchar' : text));
   const allFacts = await aggregate<Facts>(connection, layout, untyped, (text) => factsOf(text, spelling));

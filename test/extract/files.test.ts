@@ -22,9 +22,9 @@ test('the table follows the files, whose columns are matched by name', async () 
   );
   expect((await staging.extract()).t).toMatchObject({ errors: [], read: 3, inserted: 3 });
   expect(await staging.table()).toEqual([
-    { order_id: 1, amount: 10, code: '1.50', _file: 'data/1.csv' },
-    { order_id: 2, amount: 20, code: '2', _file: 'data/1.csv' },
-    { order_id: 3, amount: 1000.25, code: '007', shipped: '2024-01-31', _file: 'data/more [new]/2.csv.gz' },
+    { order_id: 1, amount: '10', code: '1.50', _file: 'data/1.csv' },
+    { order_id: 2, amount: '20', code: '2', _file: 'data/1.csv' },
+    { order_id: 3, amount: '1000.25', code: '007', shipped: '2024-01-31', _file: 'data/more [new]/2.csv.gz' },
   ]);
   expect(await staging.types()).toMatchObject({ order_id: 'BIGINT', amount: 'DECIMAL(38,9)', shipped: 'DATE' });
 
@@ -49,6 +49,8 @@ test('declared types and spellings settle what a file leaves open', async () => 
   staging.write(projectFor({ ...stream, encoding: 'windows-1252', date_format: '%d/%m/%Y' }));
   await staging.extract();
   expect(await staging.table('s.t', ', _file')).toEqual([{ zip_code: '1234', day: '2024-02-01', town: 'Köln' }]);
+  staging.write({ 'export (1).csv': 'Zip,Town\n1,x\n' });
+  expect((await staging.extract()).t.errors).toMatchObject([{ code: 'column_not_in_files' }]);
 });
 
 test('JSON Lines are typed from every line', async () => {
@@ -80,7 +82,7 @@ test('JSON Lines are typed from every line', async () => {
 
 test.each([
   ['a.jsonl', '{"a": 1}\n{"a": "private\n{"a": 3}\n', 2],
-  ['a.jsonl', '{"a": 1}\n[]\n', undefined],
+  ['a.jsonl', '{"a": 1}\n\n[]\n', 3],
   ['a.parquet', 'private', undefined],
 ])('a broken %s is named, and not quoted', async (file, content, line) => {
   const { errors } = (await stagingFor({ path: file }, { [file]: content }).extract()).t;
@@ -101,7 +103,7 @@ test('Parquet keeps its types and every digit', async () => {
   expect(await staging.rows('select f, d, fine, t::text t, list::text list, bytes from s.t')).toEqual([
     {
       f: 0.1,
-      d: 1.25,
+      d: '1.25',
       fine: '0.12345678901234567891',
       t: '2024-01-01 10:00:00.123456+00',
       list: '[1,2]',

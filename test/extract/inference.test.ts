@@ -100,7 +100,9 @@ test('a declared column fixes a type, and keeps JSON whole', async () => {
   const hinted = { contract: 'evolve', columns: { unit_price: 'decimal', meta: 'json' } };
   await staging.load(hinted, [{ rows: [{ id: 1, unitPrice: '0.10', meta: { a: [1] } }] }]);
   expect(await staging.types()).toMatchObject({ unit_price: 'DECIMAL(38,9)', meta: 'JSON', id: 'BIGINT' });
-  expect(await staging.rows("select unit_price, meta ->> '$.a[0]' a from s.t")).toEqual([{ unit_price: 0.1, a: '1' }]);
+  expect(await staging.rows("select unit_price, meta ->> '$.a[0]' a from s.t")).toEqual([
+    { unit_price: '0.1', a: '1' },
+  ]);
 });
 
 test('freeze takes the first load as the contract, and then refuses drift', async () => {

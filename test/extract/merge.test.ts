@@ -150,7 +150,11 @@ test('fills columns from the JSON that they are within, whatever the order of it
     { id: '3', p: { a: '7' }, a: '' },
   ];
   await staging.load(WITHIN, [{ rows }]);
-  expect(await staging.table('s.t', ', p')).toEqual([{ id: '1', a: 1.5, b: 'x' }, { id: '2', a: 2400 }, { id: '3' }]);
+  expect(await staging.table('s.t', ', p')).toEqual([
+    { id: '1', a: '1.5', b: 'x' },
+    { id: '2', a: '2400' },
+    { id: '3' },
+  ]);
   expect(await staging.load(WITHIN, [{ rows: [{ id: '1', p: { 'b/2': 'x', a: '1.5' } }] }])).toMatchObject({
     unchanged: 1,
   });
@@ -166,8 +170,8 @@ test('fills columns from the JSON that they are within, whatever the order of it
     },
   ]);
   expect(await staging.rows("select id, p::text p, a, b from s.t where id <> '3' order by id")).toEqual([
-    { id: '1', p: '{"a":"1.5"}', a: 1.5, b: null },
-    { id: '2', p: '{"a":"2,400","b/2":"y"}', a: 2400, b: 'y' },
+    { id: '1', p: '{"a":"1.5"}', a: '1.5', b: null },
+    { id: '2', p: '{"a":"2,400","b/2":"y"}', a: '2400', b: 'y' },
   ]);
 });
 

@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import { declaredStreams } from '../../src/pipeline/sources.ts';
+import { setCursor } from '../../src/pipeline/state.ts';
 import { serve } from '../sdk/server.ts';
 import { createStaging } from './harness.ts';
 
@@ -47,6 +48,10 @@ test('reads pages incrementally, and moves the cursor only after the last', asyn
   records[1].changed += 9000;
   expect((await staging.extract()).t).toMatchObject({ read: 2, updated: 1, unchanged: 1 });
   expect(api.seen.at(-1).query.since).toBe('1700002990');
+
+  await setCursor(staging.workspace(), ['t'], '2020-09-13T12:26:40Z');
+  await staging.extract();
+  expect(api.seen.at(-1).query.since).toBe('1599999990');
 });
 
 test('reads a child endpoint for each parent, which it reads only once', async () => {

@@ -2,13 +2,16 @@ import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Column, ColumnType } from '../../sdk/columns.ts';
 import type { DataFile } from '../../sdk/data-file.ts';
+import { MflowError } from '../../sdk/errors.ts';
+import { didYouMean } from '../../sdk/suggest.ts';
 import type { Connection } from '../../staging/database.ts';
 import { quoteName, quoteText } from '../../staging/sql.ts';
 import { type Change, typedSelect } from '../change.ts';
 import { RESERVED_COLUMNS } from '../declare.ts';
 import { freeName, snakeCase } from '../naming.ts';
 import { columnOf, type Table } from '../table.ts';
-import { commonType, type FileField, type FileRows, readFile, unreadable } from './read-file.ts';
+import { commonType, type FileField, type FileRows } from './fields.ts';
+import { readFile, unreadable } from './read-file.ts';
 
 const FILE_COLUMN = '_file';
 
@@ -59,6 +62,14 @@ class Scratch {
 
   async fill(files: readonly DataFile[]): Promise<void> {
     await this.#read(files);
+    const absent = [...Object.keys(this.#declared.columns), ...this.#declared.key].find(
+      (name) => !this.#gathered.has(name) && name !== FILE_COLUMN,
+    );
+    if (absent !== undefined && this.rows > 0) {
+      throw new MflowError('column_not_in_files', `No file has the column "${absent}".`, {
+        hint: didYouMean(absent, this.#gathered.keys()),
+      });
+    }
     // A column that is text in one file must be in all: read as a number, 1.50 has become 1.5.
     const mixed = [...this.#gathered].filter(
       ([name, { types }]) => !columnOf(this.#declared, name) && new Set(types).size > 1 && commonType(types) === 'text',

@@ -1,0 +1,50 @@
+import type { ColumnType } from '../../sdk/columns.ts';
+import type { ResultColumn } from '../../staging/database.ts';
+import { quoteName } from '../../staging/sql.ts';
+
+export interface FileField {
+  /** As the file spells it. */
+  readonly name: string;
+  /** `exact` is a number that goes into a decimal if it fits, and is otherwise text. */
+  readonly type: ColumnType | 'exact';
+  /** The expression that gives its value as text. */
+  readonly text: string;
+}
+
+export interface FileRows {
+  /** For a FROM clause. It keeps the file's order. */
+  readonly relation: string;
+  readonly fields: readonly FileField[];
+}
+
+/** The field for a column of DuckDB's. */
+export function fieldOf({ name, type }: ResultColumn): FileField {
+  const column = quoteName(name);
+  if (/^(JSON|VARIANT|STRUCT|MAP|UNION)|]$/.test(type)) {
+    return { name, type: 'json', text: `to_json(${column})::varchar` };
+  }
+  if (type === 'BLOB') return { name, type: 'text', text: `to_base64(${column})` };
+  return {
+    name,
+    type: SCALAR_TYPES.find(([pattern]) => pattern.test(type))?.[1] ?? 'text',
+    text: `${column}::varchar`,
+  };
+}
+
+const SCALAR_TYPES: readonly (readonly [RegExp, FileField['type']])[] = [
+  [/^(U?(TINYINT|SMALLINT|INTEGER)|BIGINT)$/, 'bigint'],
+  [/^(DECIMAL|UBIGINT|U?HUGEINT)/, 'exact'],
+  [/^(FLOAT|DOUBLE)$/, 'double'],
+  [/^BOOLEAN$/, 'boolean'],
+  [/^DATE$/, 'date'],
+  [/^TIMESTAMP/, 'timestamp'],
+];
+
+/** The one type that holds the values of all these. */
+export function commonType(types: readonly FileField['type'][]): FileField['type'] {
+  const within = (...family: FileField['type'][]): boolean => types.every((type) => family.includes(type));
+  if (new Set(types).size <= 1) return types[0] ?? 'text';
+  if (within('bigint', 'double')) return 'double';
+  if (within('bigint', 'double', 'decimal', 'exact')) return 'exact';
+  return within('date', 'timestamp') ? 'timestamp' : 'text';
+}

@@ -1,0 +1,65 @@
+import { createReadStream } from 'node:fs';
+import { createInterface } from 'node:readline';
+import { MflowError } from '../../sdk/errors.ts';
+import type { Connection } from '../../staging/database.ts';
+import { quoteJsonKey, quotePath, quoteText } from '../../staging/sql.ts';
+import { TIMESTAMP } from '../inferred-values.ts';
+import { commonType, fieldOf, type FileField, type FileRows } from './fields.ts';
+
+const MOST_FIELDS = 2000;
+
+/** A value's type in DuckDB's terms, from the `type` and `value` of json_each. */
+const KIND = `case
+  when value = '""' then 'NULL'
+  when type = 'VARCHAR' and regexp_full_match(value ->> '$', ${quoteText(TIMESTAMP.source)}) then 'TIMESTAMP'
+  when type in ('UBIGINT', 'DOUBLE') and regexp_full_match(value::varchar, '-?\\d+')
+    then if(try_cast(value::varchar as bigint) is null, 'HUGEINT', 'BIGINT')
+  when type in ('OBJECT', 'ARRAY') then 'JSON'
+  else type end`;
+
+/** Types come from every value and not from a sample, and no text is taken for a time unless it is ISO 8601. */
+export async function readJsonLines(connection: Connection, path: string, file: string): Promise<FileRows> {
+  // A line that is not JSON is read as NULL.
+  const lines = `read_json_objects(${quotePath(path)}, format = 'newline_delimited', hive_partitioning = false, ignore_errors = true)`;
+  if (await connection.count(`select count(*) from ${lines} where json is null or json_type(json) <> 'OBJECT'`)) {
+    throw new MflowError('file_malformed', 'This line is not one whole JSON object.', {
+      hint: 'Write each record on a line of its own, with no list around them.',
+      place: { file, line: await firstBadLine(path) },
+    });
+  }
+  const found = await connection.all<{ name: string; kinds: string[] }>(
+    `select key as name, list(distinct ${KIND}) as kinds from ${lines} as line, json_each(line.json)
+     group by name order by min(id), name limit ${MOST_FIELDS + 1}`,
+  );
+  if (found.length > MOST_FIELDS) {
+    throw new MflowError('file_malformed', `The file has more than ${MOST_FIELDS} fields.`, { place: { file } });
+  }
+  const fields = found.map(({ name, kinds }, n): FileField => {
+    const type = commonType(kinds.filter((kind) => kind !== 'NULL').map((kind) => fieldOf({ name, type: kind }).type));
+    const cell = `cells[${n + 1}]`;
+    return {
+      name,
+      type,
+      text: type === 'json' ? `nullif(nullif(${cell}::varchar, 'null'), '""')` : `nullif(${cell} ->> '$', '')`,
+    };
+  });
+  const keys = `[${fields.map(({ name }) => quoteJsonKey(name)).join(', ')}]::varchar[]`;
+  return { relation: `(select json_extract(json, ${keys}) as cells from ${lines})`, fields };
+}
+
+/** DuckDB's own count leaves out blank lines. */
+async function firstBadLine(path: string): Promise<number | undefined> {
+  const input = createReadStream(path);
+  let number = 0;
+  try {
+    for await (const line of createInterface({ input, crlfDelay: Infinity })) {
+      number++;
+      if (line.trim() !== '' && !(line.trimStart().startsWith('{') && JSON.parse(line))) return number;
+    }
+    return undefined;
+  } catch {
+    return number;
+  } finally {
+    input.destroy();
+  }
+}
