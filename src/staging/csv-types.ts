@@ -34,10 +34,14 @@ const SHAPES = {
 };
 const DAY_FORMATS = { day: ['%d/%m/'], month: ['%m/%d/'], named: ['%d/%b/', '%d/%B/', '%b/%d/', '%B/%d/'] };
 
-/** For each shape and fact, whether it holds; null in a column with no value. */
-type Facts = Record<keyof typeof SHAPES | 'marked' | 'timed' | 'zoned' | 'stated' | 'day' | 'month', boolean | null> & {
+const WHOLE_TYPE = /^u?(tiny|small|big|huge)?int(eger|\d+)?$/i;
+
+/** Which shapes and facts hold for a column. One with no value has none. */
+type Facts = Partial<
+  Record<keyof typeof SHAPES | 'marked' | 'timed' | 'zoned' | 'stated' | 'day' | 'month', boolean>
+> & {
   /** A value with a separator in it, to show when it can be read in two ways. */
-  example: string | null;
+  example?: string | null;
 };
 
 interface Survey {
@@ -62,47 +66,54 @@ export async function typeColumns(
     text: `nullif(nullif(nullif(trim(${column.cell}), ''), 'null'), 'NULL')`,
     type: types.get(column.name.toLowerCase()) ?? spelling.typeOf?.(column.name),
   }));
-  const untyped = columns.map(({ text, type }) => (type && isText(type) ? 'null::varchar' : text));
-  const allFacts = await aggregate<Facts>(connection, layout, untyped, (text) => factsOf(text, spelling));
-  const surveys = columns.map((column, index) => ({ ...column, facts: allFacts[index] as Facts }));
+  const untyped = columns.map(({ text, type }) => (type && isText(type) ? 'null' : text));
+  const allFacts = await summarize<Facts>(connection, layout, untyped, factsOf('value', spelling));
+  const surveys = columns.map((column, index) => ({ ...column, facts: allFacts[index] ?? {} }));
 
   const readings: string[] = [];
   for (const survey of surveys) readings.push(await reading(survey, surveys, file, layout, spelling));
-  const measures = await aggregate<Measures>(connection, layout, readings, measuresOf);
+  const measured = surveys.map(
+    ({ facts }, index) => (facts.point || facts.comma || facts.namedDate ? readings[index] : undefined) ?? 'null',
+  );
+  const measures = await summarize<Measures>(connection, layout, measured, MEASURES);
   const typed = surveys.map((survey, index) => {
-    const type = survey.type ?? inferredType(survey.facts, measures[index] as Measures);
+    const type = survey.type ?? inferredType(survey.facts, measures[index]);
     const source = isText(type) ? survey.cell : (readings[index] as string);
     return { ...survey, type, source, value: `try_cast(${source} as ${type})` };
   });
 
-  const misfits = await aggregate<string | null, (typeof typed)[number]>(
-    connection,
-    layout,
-    typed,
-    ({ text, source, value, type }) => {
-      const isRounded =
-        /int/i.test(type) && !/interval|\[/i.test(type) ? `try_cast(${source} as double) % 1 <> 0` : 'false';
-      return `first(${text}) filter (${text} is not null and (${value} is null or ${isRounded}))`;
-    },
-  );
-  for (const [index, { name, type }] of typed.entries()) {
-    const misfit = misfits[index];
-    if (typeof misfit !== 'string') continue;
-    const hint = `Correct the value, or give "${name}" another type, such as varchar.`;
-    throw await file.fault('csv_bad_value', `A value of "${name}" is not a valid ${type}.`, hint, misfit);
+  const misfits = typed.map(({ text, source, value, type }) => {
+    const isRounded = WHOLE_TYPE.test(type) && `try_cast(${source} as double) % 1 <> 0`;
+    return isText(type) ? 'null' : `if(${value} is null or ${isRounded}, ${text}, null)`;
+  });
+  for (const [index, misfit] of (await summarize<string>(connection, layout, misfits, 'min(value)')).entries()) {
+    const column = typed[index];
+    if (misfit === undefined || !column) continue;
+    const hint = `Correct the value, or give "${column.name}" another type, such as varchar.`;
+    throw await file.fault('csv_bad_value', `A value of "${column.name}" is not a valid ${column.type}.`, hint, misfit);
   }
   return typed.map(({ name, type, value }) => ({ name, type, value }));
 }
 
-/** One pass over the file for all columns. */
-async function aggregate<Result, Column = string>(
+/**
+ * Aggregates each expression's `value`s, NULL aside, in one pass over the file. They are stacked into one column, so
+ * that DuckDB compiles the aggregate's patterns once, however wide the file is.
+ */
+async function summarize<Summary>(
   connection: Connection,
   layout: CsvLayout,
-  columns: readonly Column[],
-  expression: (column: Column) => string,
-): Promise<Result[]> {
-  const result = await connection.raw.runAndReadAll(`select ${columns.map(expression).join(', ')} from ${layout.rows}`);
-  return result.getRowsJson()[0] as Result[];
+  expressions: readonly string[],
+  aggregate: string,
+): Promise<(Summary | undefined)[]> {
+  const stacked = expressions.flatMap((text, at) => (text === 'null' ? [] : { text, at }));
+  if (stacked.length === 0) return [];
+  const rows = await connection.all<{ place: number; summary: Summary }>(
+    `select place, ${aggregate} as summary
+     from (select unnest([${stacked.map(({ at }) => at).join()}]) as place, unnest([${stacked.map(({ text }) => text).join()}]) as value from ${layout.rows})
+     where value is not null group by place`,
+  );
+  const summaries = new Map(rows.map(({ place, summary }) => [place, summary]));
+  return expressions.map((_, at) => summaries.get(at));
 }
 
 function isText(type: string): boolean {
@@ -114,7 +125,7 @@ function factsOf(text: string, { dateFormat }: Spelling): string {
   const shapes = Object.entries(SHAPES).map(
     ([shape, pattern]) => `${shape}: bool_and(regexp_full_match(${text}, ${quoteText(pattern)}))`,
   );
-  const fitsFormat = dateFormat && `bool_and(${parsed(text, dateFormat)} is not null) filter (${text} is not null)`;
+  const fitsFormat = dateFormat && `bool_and(${parsed(text, dateFormat)} is not null)`;
   return `{${shapes.join(', ')}, marked: ${some('[.,]')}, timed: ${some(':')}, zoned: ${some(':.*[-+ZU]')},
     day: ${some('^(1[3-9]|[23]\\d)\\D|^\\d+\\.')}, month: ${some('^\\d+\\D(1[3-9]|[23]\\d)\\D')}, stated: ${fitsFormat ?? 'false'},
     example: first(${text}) filter (regexp_matches(${text}, '[-/.,]'))}`;
@@ -174,28 +185,25 @@ function dateText(text: string, dayFormats: readonly string[]): string {
 
 interface Measures {
   /** The most digits before and after the decimal point. */
-  readonly whole: number | null;
-  readonly fraction: number | null;
-  readonly isScientific: boolean | null;
-  readonly fitsInteger: boolean | null;
-  /** Some value reads as a date, which tells dates from text such as "May 12 34". */
-  readonly hasValue: boolean | null;
+  readonly whole: number;
+  readonly fraction: number;
+  readonly isScientific: boolean;
+  readonly fitsInteger: boolean;
 }
 
-function measuresOf(text: string): string {
-  return `{whole: max(length(ltrim(split_part(${text}, '.', 1), '-')))::integer,
-    fraction: max(length(split_part(${text}, '.', 2)))::integer, isScientific: bool_or(${text} ilike '%e%'),
-    fitsInteger: bool_and(abs(try_cast(${text} as double)) < 2 ** 31), hasValue: count(${text}) > 0}`;
-}
+const MEASURES = `{whole: max(length(ltrim(split_part(value, '.', 1), '-')))::integer,
+  fraction: max(length(split_part(value, '.', 2)))::integer, isScientific: bool_or(value ilike '%e%'),
+  fitsInteger: bool_and(abs(try_cast(value as double)) < 2 ** 31)}`;
 
-function inferredType(facts: Facts, measures: Measures): string {
+/** There are no measures where no value could be read, which tells text such as "12 boxes 20" from dates. */
+function inferredType(facts: Facts, measures: Measures | undefined): string {
   if (facts.boolean) return 'BOOLEAN';
-  if (facts.stated || facts.iso || facts.numericDate || (facts.namedDate && measures.hasValue)) {
+  if (facts.stated || facts.iso || facts.numericDate || (facts.namedDate && measures)) {
     return !facts.timed ? 'DATE' : facts.zoned ? 'TIMESTAMP WITH TIME ZONE' : 'TIMESTAMP';
   }
   if (!facts.point && !facts.comma) return 'VARCHAR';
-  if (measures.isScientific) return 'DOUBLE';
-  const [whole, fraction] = [measures.whole ?? 0, measures.fraction ?? 0];
+  if (!measures || measures.isScientific) return 'DOUBLE';
+  const { whole, fraction } = measures;
   if (fraction === 0) return measures.fitsInteger ? 'INTEGER' : whole <= 18 ? 'BIGINT' : 'VARCHAR';
   if (whole + fraction <= 15) return 'DOUBLE';
   return whole + fraction <= 38 ? `DECIMAL(38,${fraction})` : 'VARCHAR';

@@ -2,22 +2,21 @@ import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { once } from '../project/once.ts';
-import { type MflowError, type Problem, throwAll, toProblem } from '../sdk/errors.ts';
+import { type Problem, throwAll, toProblem } from '../sdk/errors.ts';
 import type { JsonObject } from '../sdk/json.ts';
 import { type Connection, Database, type ResultColumn } from '../staging/database.ts';
 import { displayRows } from '../staging/display-rows.ts';
 import type { ModelResult, TestResult } from '../staging/results.ts';
-import { quoteName } from '../staging/sql.ts';
 import type { StageContext } from '../staging/stage.ts';
 import { METADATA_SCHEMA } from '../staging/format.ts';
-import { SQL_TYPES } from '../staging/streams.ts';
 import { hasHooks, type Job, materialize, modelQuery, modelScope } from './build/materialize.ts';
 import { emptyStreamsSql, schemasSql } from './build/prepare.ts';
 import { type Oracle, oracleOf } from './context/render.ts';
-import { type Graph, isDataTest, isModel, type Model, type Node, type Stream, type Test } from './graph/nodes.ts';
+import { type Graph, inputsOf, isDataTest, isModel, isView, type Model, type Node, type Test } from './graph/nodes.ts';
 import { withAncestors } from './graph/order.ts';
 import { mistakesOf } from './graph/written.ts';
 import { lineageOf } from './origins.ts';
+import { fillStream } from './sample.ts';
 import { quoteRelation } from './sql/relation.ts';
 import { describeQuery, reportPositions, runQuery } from './sql/run.ts';
 import { testQuery } from './testing/data-test.ts';
@@ -25,15 +24,10 @@ import { freshnessQuery } from './testing/freshness.ts';
 import { asResult } from './testing/run-test.ts';
 import { runUnitTest } from './testing/unit-test.ts';
 
-/** Mistakes that real rows, or the columns that they bring, might put right. */
-const MAY_NEED_DATA = [
-  'unknown_column',
-  'sql_failed',
-  'sql_syntax',
-  'template_error',
-  'contract_broken',
-  'unknown_child_table',
-];
+/** Mistakes that columns which come with the data might put right. */
+const MAY_NEED_COLUMNS = ['unknown_column', 'unknown_child_table', 'sql_failed', 'contract_broken'];
+/** Those that might go too, once a template's questions get their real answers. */
+const MAY_NEED_ANSWERS = [...MAY_NEED_COLUMNS, 'sql_syntax', 'sql_empty', 'template_error'];
 
 export interface CheckOptions {
   /** Checks only these models and what they are made from. */
@@ -130,11 +124,14 @@ class Checker {
     );
     for (const stream of streams) {
       if (stream.declared.inferred) this.#unsure.add(stream);
-      await this.#fill(stream, rows?.get(stream.name) ?? []);
+      await fillStream(this.#database, connection, stream, rows?.get(stream.name) ?? []);
     }
 
     for (const model of models) this.#models.set(model.name, await this.#check(model));
-    if (unitTests) await this.#test(nodes);
+    if (unitTests) {
+      for (const node of nodes) for (const test of node.tests) await this.#test(test, node);
+      for (const test of graph.looseTests) await this.#test(test);
+    }
     if (rows) await this.#sample(models);
     const distinct = (all: readonly Problem[]): Problem[] => [
       ...new Map(all.map((it) => [JSON.stringify(it), it])).values(),
@@ -150,37 +147,36 @@ class Checker {
     if (model.errors.length === 0 && !parents.every((parent) => this.#isSound(parent)))
       return { status: 'skipped', tests: [] };
     if (parents.some((parent) => this.#unsure.has(parent))) this.#unsure.add(model);
+    let excusable = MAY_NEED_COLUMNS;
+    const oracle: Oracle = async (question) => {
+      const answer = await question.answer(this.#connection);
+      if (question.isAboutRows) this.#unsure.add(model);
+      excusable = MAY_NEED_ANSWERS;
+      return answer;
+    };
     try {
       throwAll(model.errors);
-      return { status: 'ok', tests: [], blindToDeletes, ...(await this.#build(model)) };
+      return { status: 'ok', tests: [], blindToDeletes, ...(await this.#build(model, oracle)) };
     } catch (thrown) {
-      const errors = mistakesOf(thrown).filter((error) => !this.#isExcused(error, [model]));
+      const errors = mistakesOf(thrown).filter(({ code }) => !this.#unsure.has(model) || !excusable.includes(code));
       this.#errors.push(...errors.map(toProblem));
       return { status: errors.length > 0 ? 'failed' : 'ok', tests: [], blindToDeletes };
     }
   }
 
   /** Every model becomes a table, so that binding the next one does not go through all the views below it. */
-  async #build(model: Model): Promise<Pick<CheckedModel, 'columns' | 'sql'>> {
+  async #build(model: Model, oracle: Oracle): Promise<Pick<CheckedModel, 'columns' | 'sql'>> {
     const [graph, connection, database] = [this.#graph, this.#connection, this.#database];
-    const oracle: Oracle = async (question) => {
-      const answer = await question.answer(connection);
-      if (question.isAboutRows) this.#unsure.add(model);
-      return answer;
-    };
     const scope = modelScope(graph, model);
     const query = await modelQuery(graph, model, scope, oracle);
     const table = quoteRelation(model.relation);
-    const isVirtual = model.materialized === 'view' || model.materialized === 'ephemeral';
+    const isVirtual = isView(model);
     const isPlain =
       (isVirtual || model.materialized === 'table') && !hasHooks(model) && !model.config.contract?.enforced;
     if (query && isPlain && !query.reads.pivots && !this.#options.rows) {
       await runQuery(connection, `create table ${table} as`, query, 'with no data');
     } else {
-      const withRoom: Job['withRoom'] = async (_, width, work) => (
-        await database.allowWidth(connection, width),
-        work()
-      );
+      const withRoom: Job['withRoom'] = (_, width, work) => database.allowWidth(connection, width).then(work);
       const storeAs = isVirtual && (hasHooks(model) || query?.reads.pivots) ? 'view' : 'table';
       const job = { graph, model, scope, query, storeAs, existing: undefined, addsRows: false, withRoom } as const;
       this.#warnings.push(...(await materialize(connection, { ...job, scratchDir: database.spillDir })).warnings);
@@ -193,58 +189,27 @@ class Checker {
     return { sql: query?.text, columns: this.#unsure.has(model) ? undefined : await connection.describe(table) };
   }
 
-  async #test(nodes: readonly Node[]): Promise<void> {
+  /** Runs a unit test, or binds any other. */
+  async #test(test: Test, owner?: Node): Promise<void> {
     const [graph, connection] = [this.#graph, this.#connection];
     const { project, signal } = this.#context;
-    const owned = nodes.flatMap((node) => node.tests.map((test): [Test, Node?] => [test, node]));
-    for (const [test, owner] of [...owned, ...graph.looseTests.map((loose): [Test, Node?] => [loose])]) {
-      const inputs = isDataTest(test) ? test.inputs : owner ? [owner] : [];
-      const isBroken = isDataTest(test) && test.error;
-      if (!isBroken && !inputs.every((input) => this.#isSound(input))) continue;
-      const result = await asResult(test, signal, async () => {
-        if (test.kind === 'unit') {
-          return runUnitTest({ connection, project, scratchDir: this.#database.spillDir }, graph, owner as Model, test);
-        }
-        const query = isDataTest(test)
-          ? await testQuery(graph, test, oracleOf(connection))
-          : freshnessQuery(test, owner as Node);
-        if (query) await describeQuery(connection, query);
-        return { name: test.name, status: 'passed', failures: 0 };
-      });
-      if (
-        result.problem &&
-        !isBroken &&
-        this.#isExcused(result.problem, test.kind === 'unit' ? (owner?.parents ?? []) : inputs)
-      )
-        continue;
-      if (result.problem) this.#errors.push(result.problem);
-      const checked = owner && this.#models.get(owner.name);
-      if (checked && test.kind === 'unit')
-        this.#models.set(owner.name, { ...checked, tests: [...checked.tests, result] });
-    }
-  }
-
-  /** Values are cast as `extract` casts them: an empty one, or one that does not fit, is NULL. */
-  async #fill({ relation, declared }: Stream, rows: readonly JsonObject[]): Promise<void> {
-    if (rows.length === 0) return;
-    const columns = Object.entries(declared.columns);
-    const texts = rows.map((row) =>
-      columns.map(([name, { type, within, origin }]) => {
-        const value =
-          row[name] ?? (within ? (row[within] as JsonObject | undefined)?.[origin ?? name] : undefined) ?? '';
-        const isSpelt = value === '' || (typeof value === 'string' && type !== 'json') || value instanceof Date;
-        return isSpelt ? value : JSON.stringify(value);
-      }),
-    );
-    const values = columns.map(
-      ([name, { type }], at) => `try_cast(nullif(texts[${at + 1}], '') as ${SQL_TYPES[type]}) as ${quoteName(name)}`,
-    );
-    await this.#database.allowWidth(this.#connection, columns.length);
-    await this.#connection.run(
-      `insert into ${quoteRelation(relation)} by name
-       select ${values.join(', ')}, now() as extracted_at from unnest(from_json(?, '[["text"]]')) as _(texts)`,
-      [JSON.stringify(texts)],
-    );
+    if (isDataTest(test) && test.error) return void this.#errors.push(toProblem(test.error));
+    const inputs = inputsOf(test, owner);
+    if (!inputs.every((input) => this.#isSound(input))) return;
+    const bench = { connection, project, scratchDir: this.#database.spillDir };
+    const result = await asResult(test, signal, async () => {
+      if (test.kind === 'unit') return runUnitTest(bench, graph, owner as Model, test);
+      const query = isDataTest(test)
+        ? await testQuery(graph, test, oracleOf(connection))
+        : freshnessQuery(test, owner as Node);
+      if (query) await describeQuery(connection, query);
+      return { name: test.name, status: 'passed', failures: 0 };
+    });
+    const isUnsure = (test.kind === 'unit' ? (owner?.parents ?? []) : inputs).some((input) => this.#unsure.has(input));
+    if (result.problem && isUnsure && MAY_NEED_COLUMNS.includes(result.problem.code)) return;
+    if (result.problem) this.#errors.push(result.problem);
+    const checked = owner && test.kind === 'unit' && this.#models.get(owner.name);
+    if (checked) this.#models.set(owner.name, { ...checked, tests: [...checked.tests, result] });
   }
 
   async #sample(models: readonly Model[]): Promise<void> {
@@ -261,9 +226,5 @@ class Checker {
 
   #isSound(node: Node): boolean {
     return node.kind === 'stream' ? node.enabled : this.#models.get(node.name)?.status === 'ok';
-  }
-
-  #isExcused({ code }: Pick<MflowError, 'code'>, inputs: readonly Node[]): boolean {
-    return MAY_NEED_DATA.includes(code) && inputs.some((input) => this.#unsure.has(input));
   }
 }

@@ -2,12 +2,11 @@ import { asMapping } from '../project/mapping.ts';
 import type { Project, ProjectFile } from '../project/project.ts';
 import { throwAll } from '../sdk/errors.ts';
 import { once } from '../project/once.ts';
+import { builtinPackages } from './builtins/index.ts';
 import { type Definition, discover, type Discovery } from './graph/discover.ts';
 import { hashOf } from './hash.ts';
 
 const MACRO_NAME = /\{%[-+]?\s*macro\s+(\w+)/g;
-/** These macros act on a model whose text never names them. */
-const UNNAMED_USE = /^generate_\w+_name$|^(duckdb|default)__/;
 const COMPUTED_VAR = /\bvar\s*\(\s*(?!(['"])\w+\1\s*[,)])/;
 
 /** Each model's checksum as the files give it now, found without running a template. */
@@ -26,8 +25,7 @@ export function checksummer(project: Project, found: Discovery): (definition: De
   const homes = new Map<string, ProjectFile>();
   for (const file of found.macroFiles)
     for (const [, name = ''] of file.text.matchAll(MACRO_NAME)) homes.set(name, file);
-  const dispatched = (name: string): boolean => homes.has(name.replace(UNNAMED_USE, ''));
-  const alwaysUsed = [...homes.keys()].filter((name) => UNNAMED_USE.test(name) && !dispatched(name));
+  const alwaysUsed = [...homes.keys()].filter(actsUnnamed);
   const macros = new Map(
     found.macroFiles.map((file) => [file, { hash: hashOf(file.text), words: wordsOf(file.text) }]),
   );
@@ -61,6 +59,12 @@ export function checksummer(project: Project, found: Discovery): (definition: De
     const usedMacros = [...used].map((file) => macros.get(file)?.hash);
     return hashOf(section, source.text, configured, usedMacros, usedVars, names.has('source') && sources);
   };
+}
+
+/** Whether a macro can act on a model whose text never names it: it places models, or replaces a built-in one. */
+function actsUnnamed(macro: string): boolean {
+  const name = macro.replace(/^(duckdb|default)__/, '');
+  return /^generate_\w+_name$/.test(name) || builtinPackages.some(({ macros }) => Object.hasOwn(macros, name));
 }
 
 function wordsOf(text: string): ReadonlySet<string> {

@@ -1,7 +1,8 @@
 import { describe, expect, test } from 'vitest';
 import { DEALS, deals, modelProject, TABLE, where } from './harness.ts';
 
-const RELATIONS = "select table_name, table_type from information_schema.tables where table_schema like 'main%' order by 1";
+const RELATIONS =
+  "select table_name, table_type from information_schema.tables where table_schema like 'main%' order by 1";
 
 test('a stream that was never extracted is empty and typed, and follows its declaration', async () => {
   const project = modelProject({ 'models/a.sql': `${TABLE} select * exclude (id) from ${DEALS}` });
@@ -67,7 +68,9 @@ test('DuckDB itself stops what the checks by name cannot see', async () => {
   });
   await project.stage("select '1' as id");
   const { byName } = await project.transform();
-  expect(['file', 'quoted', 'macro'].map((name) => byName[name].errors[0].code)).toEqual(Array(3).fill('sql_not_allowed'));
+  expect(['file', 'quoted', 'macro'].map((name) => byName[name].errors[0].code)).toEqual(
+    Array(3).fill('sql_not_allowed'),
+  );
   expect(byName.write.status).toBe('failed');
   expect(await project.values('select id from crm.deals')).toEqual([['1']]);
 });
@@ -90,7 +93,12 @@ describe('revisions', () => {
       const before = last;
       last = await project.manifest();
       const changed = Object.keys(last).filter((name) => last[name].revision !== before[name].revision);
-      expect(models.filter(({ reused }) => !reused).map(({ model }) => model).sort()).toEqual(changed);
+      expect(
+        models
+          .filter(({ reused }) => !reused)
+          .map(({ model }) => model)
+          .sort(),
+      ).toEqual(changed);
       return changed.join(' ');
     };
     expect([last.clock.volatile, last.stamped.volatile, last.view.volatile]).toEqual([true, undefined, undefined]);
@@ -215,14 +223,20 @@ test('an enforced contract compares names and types', async () => {
 });
 
 test('a chain of views deeper than DuckDB can bind still builds and reads', async () => {
-  const chain = Array.from({ length: 600 }, (_, n) => [`models/m${n}.sql`, n ? `select n + 1 as n from {{ ref('m${n - 1}') }}` : 'select 0 as n']);
+  const chain = Array.from({ length: 600 }, (_, n) => [
+    `models/m${n}.sql`,
+    n ? `select n + 1 as n from {{ ref('m${n - 1}') }}` : 'select 0 as n',
+  ]);
   const project = modelProject(Object.fromEntries(chain));
   await project.build();
   expect(await project.values('from m599')).toEqual([[599]]);
 });
 
 test('a stop interrupts the running model, and leaves what it had not reached deliverable', async () => {
-  const project = modelProject({ 'models/a.sql': `${TABLE} select 1 as n`, 'models/b.sql': `${TABLE} from {{ ref('a') }}` });
+  const project = modelProject({
+    'models/a.sql': `${TABLE} select 1 as n`,
+    'models/b.sql': `${TABLE} from {{ ref('a') }}`,
+  });
   await project.build();
   const before = await project.manifest();
   project.write({ 'models/a.sql': `${TABLE} select sum(hash(range)) as n from range(1e12::bigint)` });
@@ -236,7 +250,7 @@ describe('the context', () => {
   test("has dbt's names", async () => {
     const project = modelProject(
       {
-        'project.yml': "name: shop\nvars: { shop: { scoped: [1, 2] }, table: \"{{ ref('parent') }}\" }",
+        'project.yml': 'name: shop\nvars: { shop: { scoped: [1, 2] }, table: "{{ ref(\'parent\') }}" }',
         'models/parent.sql': "select * from (values ('b', 1.5), ('a', 2)) t(name, size)",
         'models/a.sql': `
           {% set result = run_query('select name, size from ' ~ var('table') ~ ' order by 1') %}
@@ -255,7 +269,9 @@ describe('the context', () => {
       { variables: { REGION: 'eu' } },
     );
     await project.build();
-    expect(await project.values('from a')).toEqual([['a,b', '3.5', 2, 'name', 'a main default duckdb a', 'eu none 3', true, true]]);
+    expect(await project.values('from a')).toEqual([
+      ['a,b', '3.5', 2, 'name', 'a main default duckdb a', 'eu none 3', true, true],
+    ]);
     expect(project.events.filter(({ kind }) => kind === 'log').map(({ message }) => message)).toEqual(['rendered']);
   });
 

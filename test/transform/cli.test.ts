@@ -10,7 +10,11 @@ const BAKERY = join(ROOT, 'test/fixtures/bakery');
 const delivering = (...models) => ({
   name: 'shop',
   destinations: {
-    out: { type: 'duckdb', path: 'out.duckdb', tables: Object.fromEntries(models.map((model) => [model, { model, key: 'n', mode: 'upsert' }])) },
+    out: {
+      type: 'duckdb',
+      path: 'out.duckdb',
+      tables: Object.fromEntries(models.map((model) => [model, { model, key: 'n', mode: 'upsert' }])),
+    },
   },
 });
 
@@ -20,7 +24,9 @@ test('a dbt project builds, tests and keeps its history', async () => {
   const first = await project.json('transform');
   const tests = first.models.flatMap((model) => model.tests);
   expect([first.models.length, tests.length]).toEqual([12, 13]);
-  expect(tests.filter(({ status }) => status !== 'passed')).toMatchObject([{ name: 'not_null_orders_amount', status: 'warned' }]);
+  expect(tests.filter(({ status }) => status !== 'passed')).toMatchObject([
+    { name: 'not_null_orders_amount', status: 'warned' },
+  ]);
 
   const orders = readFileSync(join(BAKERY, 'seeds/raw_orders.csv'), 'utf8');
   project.write({ 'seeds/raw_orders.csv': orders.replace('completed,2025-01-11', 'returned,2025-02-05') });
@@ -31,19 +37,28 @@ test('a dbt project builds, tests and keeps its history', async () => {
     { postcode: '01067', lifetime_value: '17.5', versions: 5, status: 'returned' },
     { postcode: '10115', lifetime_value: '0', versions: 5, status: 'returned' },
   ]);
-  expect((await project.cli('compile', 'order_log')).stdout).toMatch(/^\s*select order_id.*from "main_marts"."order_log"\)\s*$/s);
+  expect((await project.cli('compile', 'order_log')).stdout).toMatch(
+    /^\s*select order_id.*from "main_marts"."order_log"\)\s*$/s,
+  );
 
   project.write({ 'tests/no_customers.sql': "select email from {{ ref('stg_customers') }}" });
   const failed = await project.cli('test', '-s', 'stg_customers');
   expect(failed.code).toBe(1);
   expect(failed.stderr).toMatch(/tests\/no_customers.sql: The test no_customers found 3 offending rows/);
   expect(failed.stderr).not.toMatch(/ada@/);
-  expect(await project.cli('transform', '-s', 'custmers')).toMatchObject({ code: 2, stderr: expect.stringMatching(/"customers"/) });
+  expect(await project.cli('transform', '-s', 'custmers')).toMatchObject({
+    code: 2,
+    stderr: expect.stringMatching(/"customers"/),
+  });
 });
 
 test('a model that was written just before a kill is not delivered as what it was before', async () => {
   const slow = `${TABLE} select sum(hash(range)) as n from range({{ var('size', 1) }}), {{ ref('a') }}`;
-  const project = createProject({ 'project.yml': delivering('a'), 'models/a.sql': `${TABLE} select {{ var('n', 1) }} as n`, 'models/slow.sql': slow });
+  const project = createProject({
+    'project.yml': delivering('a'),
+    'models/a.sql': `${TABLE} select {{ var('n', 1) }} as n`,
+    'models/slow.sql': slow,
+  });
   await project.json('transform');
   await project.json('schema', '--apply');
   const { child, output, done } = project.start(['transform', '--vars', '{n: 2, size: 1000000000000}']);
@@ -68,12 +83,18 @@ test('deliver takes a model built with --vars, and leaves out those that failed 
   project.write({ 'models/edited.sql': 'select 2 as n' });
   const { code, stdout } = await project.cli('deliver', '--json');
   const outcomes = JSON.parse(stdout).tables.map(({ table, errors }) => [table, errors[0]?.code]);
-  expect([code, Object.fromEntries(outcomes)]).toEqual([1, { good: undefined, bad: 'model_not_ready', edited: 'model_outdated' }]);
+  expect([code, Object.fromEntries(outcomes)]).toEqual([
+    1,
+    { good: undefined, bad: 'model_not_ready', edited: 'model_outdated' },
+  ]);
 });
 
 test('a draft compiles before any build, and previews over its built parents', async () => {
   const project = modelProject({ 'seeds/people.csv': 'id,name\n1,Ada' }, { streams: [] });
-  const draft = () => project.workspace({ drafts: { 'models/draft.sql': "select {{ dbt_utils.star(ref('people')) }} from {{ ref('people') }}" } });
+  const draft = () =>
+    project.workspace({
+      drafts: { 'models/draft.sql': "select {{ dbt_utils.star(ref('people')) }} from {{ ref('people') }}" },
+    });
   expect((await compile(draft(), 'draft')).sql).toBe('select "id", "name" from "main"."people"');
   await expect(tryModel(draft(), 'draft', 5)).rejects.toMatchObject({ code: 'model_not_built' });
   await project.build();

@@ -12,7 +12,12 @@ afterAll(() => database.close());
 
 async function read(text, options = {}) {
   const content = Array.isArray(text) ? text : [text];
-  const { query, columns } = await readCsv(connection, { content, copyPath: join(dir, 'copy.csv'), shownAs: 'a.csv', ...options });
+  const { query, columns } = await readCsv(connection, {
+    content,
+    copyPath: join(dir, 'copy.csv'),
+    shownAs: 'a.csv',
+    ...options,
+  });
   return { columns, rows: await displayRows(await connection.raw.runAndReadAll(query)) };
 }
 
@@ -32,7 +37,10 @@ describe('the same table', () => {
     ['a title', `Sales report\nExported:,2025-03-01\n\n${clean}`],
     ['a title that a spreadsheet padded', `"Sales, by day",,,\n,,,\n${clean}`],
     ['empty columns around it', clean.replace(/^.+$/gm, ',$&,,')],
-    ['spaces after commas', 'zip, name, amount, day\n01067, "Quill, Ada", 1234.50, 2025-01-31\n10115, Bo, , 2025-02-03'],
+    [
+      'spaces after commas',
+      'zip, name, amount, day\n01067, "Quill, Ada", 1234.50, 2025-01-31\n10115, Bo, , 2025-02-03',
+    ],
     ['tabs', 'zip\tname\tamount\tday\n01067\tQuill, Ada\t1,234.50\t1/31/2025\n10115\tBo\t\t2/3/2025'],
     ['German', 'sep=;\nzip;name;amount;day\n01067;Quill, Ada;1.234,50;31.01.2025\n10115;Bo;;03.02.2025'],
     ['French', 'zip;name;amount;day\n01067;Quill, Ada;1\u202f234,5;31/01/25\n10115;Bo;null;03/02/25'],
@@ -80,6 +88,8 @@ test.each([
 ])('%j is malformed', (text, message) => expect(read(text)).rejects.toThrow(message));
 
 test('a stated type is applied to local spellings, and never rounds to a whole number', async () => {
-  expect((await read('a;b\n007;1,10', { types: { a: 'integer', b: 'decimal(9,2)' } })).rows).toEqual([{ a: 7, b: '1.1' }]);
+  expect((await read('a;b\n007;1,10', { types: { a: 'integer', b: 'decimal(9,2)' } })).rows).toEqual([
+    { a: 7, b: '1.1' },
+  ]);
   await expect(read('a\n1.5', { types: { a: 'integer' } })).rejects.toMatchObject({ code: 'csv_bad_value' });
 });

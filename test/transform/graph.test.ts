@@ -37,7 +37,10 @@ models:
       ['old', 'table', false],
       ['plain', 'view', true],
     ]);
-    expect(models.get('c')).toMatchObject({ tags: ['all', 'mart', 'own'], relation: { schema: 'main_deep', name: 'see' } });
+    expect(models.get('c')).toMatchObject({
+      tags: ['all', 'mart', 'own'],
+      relation: { schema: 'main_deep', name: 'see' },
+    });
   });
 
   test("a project's generate_schema_name places its models", () => {
@@ -53,7 +56,9 @@ models:
   test('a mistake in project.yml is a usage error, and defaults for no folder are pointed out', () => {
     const files = { 'models/marts/a.sql': 'select 1' };
     const wrong = modelProject({ ...files, 'project.yml': 'name: shop\nmodels:\n  marts:\n    +materialised: table' });
-    expect(wrong.graph).toThrow(expect.objectContaining({ name: 'UsageError', place: { file: 'project.yml', line: 4 } }));
+    expect(wrong.graph).toThrow(
+      expect.objectContaining({ name: 'UsageError', place: { file: 'project.yml', line: 4 } }),
+    );
     const unused = modelProject({ ...files, 'project.yml': 'name: shop\nmodels:\n  mart: { +materialized: table }' });
     expect(unused.graph().warnings).toMatchObject([{ hint: 'Did you mean "marts"?' }]);
   });
@@ -74,7 +79,11 @@ describe('mistakes', () => {
     ["{{ config(target_schema='crm', alias='deals') }} select 1", 'sql_not_allowed models/a.sql', /schema/],
     ["{{ config(materialized='incremental', incremental_strategy='merge') }}", 'missing_key models/a.sql', /config/],
   ])('%j', (sql, expected, hint) => {
-    const files = { 'project.yml': 'name: shop\nvars: { year: 1 }', 'models/orders.sql': 'select 1', 'models/a.sql': sql };
+    const files = {
+      'project.yml': 'name: shop\nvars: { year: 1 }',
+      'models/orders.sql': 'select 1',
+      'models/a.sql': sql,
+    };
     const errors = errorsIn(files, { variables: { API_TOKEN: 'hush' } });
     expect(errors.map(where)).toEqual([expected]);
     expect(errors[0].hint).toMatch(hint);
@@ -86,7 +95,10 @@ describe('mistakes', () => {
       'models/b.sql': "from {{ ref('c') }}",
       'models/c.sql': "\nfrom {{ ref('a') }}",
     });
-    expect([where(error), error.message]).toEqual(['model_cycle models/c.sql:2', 'These models form a cycle: c → a → b → c.']);
+    expect([where(error), error.message]).toEqual([
+      'model_cycle models/c.sql:2',
+      'These models form a cycle: c → a → b → c.',
+    ]);
   });
 
   test('a misspelt key in YAML, and a name used twice, stop everything', () => {
@@ -104,7 +116,8 @@ describe('order', () => {
     const graph = modelProject({
       'models/a.sql': 'select 1',
       'models/b.sql': 'select 1',
-      'models/c.sql': "with b as (select 1) select extract(year from a) from b, crm.deals, {{ source('crm', '_dlt_loads') }}",
+      'models/c.sql':
+        "with b as (select 1) select extract(year from a) from b, crm.deals, {{ source('crm', '_dlt_loads') }}",
       'models/d.sql': `{{ config(materialized='incremental', post_hook="from {{ ref('b') }}") }}
         from main.c {% if is_incremental() %}, {{ ref('a') }}{% endif %}`,
       'models/e.sql': "from {{ source('raw', 'crm__deals') }}",
@@ -116,7 +129,10 @@ describe('order', () => {
 
   test('a chain of 8,000 models overflows no stack', () => {
     const project = modelProject({});
-    const chain = Array.from({ length: 8000 }, (_, n) => [`models/m${n}.sql`, n ? `from {{ ref('m${n - 1}') }}` : 'select 1']);
+    const chain = Array.from({ length: 8000 }, (_, n) => [
+      `models/m${n}.sql`,
+      n ? `from {{ ref('m${n - 1}') }}` : 'select 1',
+    ]);
     const graph = project.graph(project.workspace({ drafts: Object.fromEntries(chain) }));
     expect(upstreamOf(graph, ['m7999']).models).toHaveLength(8000);
     expect(select(graph, { select: ['m0+'] }).size).toBe(8000);
@@ -127,9 +143,16 @@ describe('order', () => {
     const files = {
       'models/log.sql': incremental(),
       'models/after.sql': "from {{ ref('log') }}",
-      'models/pruned.sql': incremental(`, post_hook="delete from {{ this }} where id not in (select id from ${DEALS})"`),
+      'models/pruned.sql': incremental(
+        `, post_hook="delete from {{ this }} where id not in (select id from ${DEALS})"`,
+      ),
     };
-    const spots = (stream) => [...modelProject(files, { streams: [stream] }).graph().models.values()].map((it) => it.blindToDeletes);
+    const spots = (stream) =>
+      [
+        ...modelProject(files, { streams: [stream] })
+          .graph()
+          .models.values(),
+      ].map((it) => it.blindToDeletes);
     const spot = { model: 'log', stream: 'crm.deals' };
     expect(spots(deals)).toEqual([spot, spot, undefined]);
     expect(spots({ ...deals, keepsDeleted: true })).toEqual([undefined, undefined, undefined]);
@@ -140,12 +163,16 @@ describe('selection', () => {
   const graph = modelProject({
     'models/staging/stg_deals.sql': `from ${DEALS}`,
     'models/staging/stg_rates.sql': "{{ config(tags=['daily']) }} select 1",
-    'models/marts/revenue.sql': "{{ config(materialized='table', tags='daily') }} from {{ ref('stg_deals') }}, {{ ref('stg_rates') }}",
+    'models/marts/revenue.sql':
+      "{{ config(materialized='table', tags='daily') }} from {{ ref('stg_deals') }}, {{ ref('stg_rates') }}",
     'models/marts/report.sql': "from {{ ref('revenue') }}",
     'models/marts/tests.yml': { models: [{ name: 'report', columns: [{ name: 'id', tests: ['unique'] }] }] },
   }).graph();
   const chosen = (selector, exclude = []) =>
-    [...select(graph, { select: selector ? [selector] : [], exclude })].map(({ name }) => name).sort().join(' ');
+    [...select(graph, { select: selector ? [selector] : [], exclude })]
+      .map(({ name }) => name)
+      .sort()
+      .join(' ');
 
   test.each([
     ['revenue', 'revenue'],

@@ -8,7 +8,8 @@ function fed(path, config) {
   return {
     ...project,
     feed: (columns, rows, options = {}) => project.build({ vars: { rows: sqlOf(columns, rows) }, ...options }),
-    errorOf: async (columns, rows) => (await project.transform({ vars: { rows: sqlOf(columns, rows) } })).models[0].errors[0],
+    errorOf: async (columns, rows) =>
+      (await project.transform({ vars: { rows: sqlOf(columns, rows) } })).models[0].errors[0],
   };
 }
 
@@ -44,26 +45,51 @@ describe('an incremental model', () => {
 
   test('merges some columns, and refuses a key that is repeated or unknown', async () => {
     const project = incremental("unique_key='k', incremental_strategy='merge', merge_exclude_columns=['born']");
-    expect(await project.errorOf('key, born', '(1, 1)')).toMatchObject({ code: 'unknown_column', hint: 'Did you mean "key"?' });
+    expect(await project.errorOf('key, born', '(1, 1)')).toMatchObject({
+      code: 'unknown_column',
+      hint: 'Did you mean "key"?',
+    });
     await project.feed('k, v, born', "(1, 'a', 2020)");
     await project.feed('k, v, born', "(1, 'A', 2021), (2, 'b', 2021)");
     expect((await project.errorOf('k, v, born', "(1, 'x', 1), (1, 'y', 1)")).code).toBe('repeated_key');
-    expect(await project.values('from a order by 1')).toEqual([[1, 'A', 2020], [2, 'b', 2021]]);
+    expect(await project.values('from a order by 1')).toEqual([
+      [1, 'A', 2020],
+      [2, 'b', 2021],
+    ]);
   });
 
   test('gains new columns and widens types, so that no value is lost', async () => {
-    const project = incremental(`unique_key='k', pre_hook="{% if is_incremental() %}delete from {{ this }} where k = 0{% endif %}"`);
+    const project = incremental(
+      `unique_key='k', pre_hook="{% if is_incremental() %}delete from {{ this }} where k = 0{% endif %}"`,
+    );
     await project.feed('k, n, old', "(0, 0, 'x'), (1, 1, 'x')");
     const { byName } = await project.feed('k, n, new', '(2, 2.5, true)');
     expect(byName.a.warnings.map(({ code }) => code)).toEqual(['columns_changed', 'columns_changed']);
-    expect(await project.values('from a order by 1')).toEqual([[1, '1', 'x', null], [2, '2.5', null, true]]);
+    expect(await project.values('from a order by 1')).toEqual([
+      [1, '1', 'x', null],
+      [2, '2.5', null, true],
+    ]);
   });
 
   test.each([
-    ['sync_all_columns', 'k, new', [{ k: 1, new: null }, { k: 2, new: 2 }]],
+    [
+      'sync_all_columns',
+      'k, new',
+      [
+        { k: 1, new: null },
+        { k: 2, new: 2 },
+      ],
+    ],
     ['fail', 'k, new', 'columns_changed'],
     ['ignore', 'k, new', 'columns_changed'],
-    ['ignore', 'k, old, new', [{ k: 1, old: 1 }, { k: 2, old: 2 }]],
+    [
+      'ignore',
+      'k, old, new',
+      [
+        { k: 1, old: 1 },
+        { k: 2, old: 2 },
+      ],
+    ],
   ])('under on_schema_change %s, with %s', async (mode, columns, expected) => {
     const project = incremental(`on_schema_change='${mode}'`);
     await project.feed('k, old', '(1, 1)');
@@ -82,14 +108,21 @@ describe('a snapshot', () => {
     await project.feed('k, v, changed', `(1, 'A', ${day(3)}), (2, 'same time', ${day(1)})`, { fullRefresh: true });
     await project.feed('k, v, changed, extra', `(1, 'older', ${day(2)}, 1)`);
     const versions = `select k, v, day(dbt_valid_from) f, day(dbt_valid_to) t, dbt_scd_id = md5(k || '|' || changed) from s order by 1, 3`;
-    expect(await project.values(versions)).toEqual([[1, 'a', 1, 3, true], [1, 'A', 3, null, true], [2, 'b', 1, null, true]]);
-    expect((await project.errorOf('k, v, changed', `(1, 'x', ${day(4)}), (1, 'y', ${day(4)})`)).code).toBe('repeated_key');
+    expect(await project.values(versions)).toEqual([
+      [1, 'a', 1, 3, true],
+      [1, 'A', 3, null, true],
+      [2, 'b', 1, null, true],
+    ]);
+    expect((await project.errorOf('k, v, changed', `(1, 'x', ${day(4)}), (1, 'y', ${day(4)})`)).code).toBe(
+      'repeated_key',
+    );
   });
 
   test('closes a deleted record, and starts a restored one after that', async () => {
     const project = snapshot("strategy='timestamp', updated_at='changed', invalidate_hard_deletes=true");
     const [one, two] = [`(1, ${day(1)})`, `(2, ${day(1)})`];
-    for (const rows of [`${one}, ${two}`, one, one, `${one}, ${two}`, `${one}, ${two}`]) await project.feed('k, changed', rows);
+    for (const rows of [`${one}, ${two}`, one, one, `${one}, ${two}`, `${one}, ${two}`])
+      await project.feed('k, changed', rows);
     const [first, second, ...more] = await project.sql('from s where k = 2 order by dbt_valid_from');
     expect([second.dbt_valid_to, more, second.dbt_valid_from > first.dbt_valid_to]).toEqual([null, [], true]);
     expect(second.dbt_scd_id).not.toBe(first.dbt_scd_id);
@@ -104,7 +137,9 @@ describe('a snapshot', () => {
     await project.feed('k, v, other', "(1, null, 1), (2, 'b', 3)");
     expect((await project.manifest()).s.revision).toBe(revision);
     await project.feed('k, v, other', "(1, null, 1), (2, 'b', 3), (3, 'c', 1)");
-    expect(await project.values('select k, v, dbt_is_deleted, year(until) = 9999 from s order by k, dbt_valid_from')).toEqual([
+    expect(
+      await project.values('select k, v, dbt_is_deleted, year(until) = 9999 from s order by k, dbt_valid_from'),
+    ).toEqual([
       [1, 'a', 'False', false],
       [1, null, 'False', true],
       [2, 'b', 'False', true],

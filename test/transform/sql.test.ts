@@ -4,7 +4,10 @@ import { isolateHook, isolateQuery } from '../../src/transform/sql/isolation.ts'
 import { readsOf } from '../../src/transform/sql/reads.ts';
 import { tokenize } from '../../src/transform/sql/tokens.ts';
 
-const sql = (text) => ({ text, placeAt: (offset) => ({ file: 'a.sql', line: text.slice(0, offset).split('\n').length }) });
+const sql = (text) => ({
+  text,
+  placeAt: (offset) => ({ file: 'a.sql', line: text.slice(0, offset).split('\n').length }),
+});
 const reads = (text) => readsOf(tokenize(text));
 
 describe('what a query reads', () => {
@@ -20,11 +23,21 @@ describe('what a query reads', () => {
     ['select [x for x in l], {a: 1, b: 2} from t, u group by a, b', 'main.t main.u'],
     ['select distinct on (a) a, count(*) filter (where b) from t window w as (), v as ()', 'main.t'],
   ])('%s', (text, expected) => {
-    expect(reads(text).relations.map(({ schema, name }) => `${schema}.${name}`).join(' ')).toBe(expected);
+    expect(
+      reads(text)
+        .relations.map(({ schema, name }) => `${schema}.${name}`)
+        .join(' '),
+    ).toBe(expected);
   });
 
   test('the clock, chance and the catalog make it volatile', () => {
-    const volatile = ['select current_date', 'select NOW ()', 'from t using sample 3', 'from duckdb_tables()', 'select d.age()'];
+    const volatile = [
+      'select current_date',
+      'select NOW ()',
+      'from t using sample 3',
+      'from duckdb_tables()',
+      'select d.age()',
+    ];
     const stable = ["select 'now()', now, age from range(3) -- random()"];
     expect([...volatile, ...stable].filter((text) => reads(text).volatile)).toEqual(volatile);
   });
@@ -35,13 +48,16 @@ describe('what a query reads', () => {
       `select distinct function_name from duckdb_functions()
        where stability <> 'CONSISTENT' or regexp_matches(macro_definition, 'now\\(|current_(date|time)|random|uuid') order by 1`,
     );
-    const unnoticed = result.getRows().flat().filter((name) => {
-      try {
-        return !isolateQuery(sql(`select ${name}()`), 'It').reads.volatile;
-      } catch {
-        return false;
-      }
-    });
+    const unnoticed = result
+      .getRows()
+      .flat()
+      .filter((name) => {
+        try {
+          return !isolateQuery(sql(`select ${name}()`), 'It').reads.volatile;
+        } catch {
+          return false;
+        }
+      });
     expect(unnoticed.join(' ')).toBe(
       'current_database current_schema current_schemas error in_search_path setseed sleep_ms vector_type write_log',
     );

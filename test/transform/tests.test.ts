@@ -2,7 +2,8 @@ import { describe, expect, test } from 'vitest';
 import { DEALS, deals, modelProject, TABLE, where } from './harness.ts';
 
 const tested = (name, column, ...tests) => ({ models: [{ name, columns: [{ name: column, tests }] }] });
-const verdicts = ({ tests }) => Object.fromEntries(tests.map(({ name, status, failures }) => [name, `${status} ${failures}`]));
+const verdicts = ({ tests }) =>
+  Object.fromEntries(tests.map(({ name, status, failures }) => [name, `${status} ${failures}`]));
 
 describe('data tests', () => {
   test('a failure shows masked rows and holds back its branch, until the test passes', async () => {
@@ -10,7 +11,8 @@ describe('data tests', () => {
       'models/a.sql': `select id, email as contact from ${DEALS}`,
       'models/b.sql': `${TABLE} from {{ ref('a') }}`,
       'models/other.sql': 'select 1',
-      'models/a.yml': 'models:\n  - name: a\n    columns:\n      - name: contact\n        data_tests:\n          - unique',
+      'models/a.yml':
+        'models:\n  - name: a\n    columns:\n      - name: contact\n        data_tests:\n          - unique',
     });
     await project.stage("select unnest(['1', '2']) as id, 'ada@example.com' as email");
     const run = await project.transform();
@@ -31,7 +33,8 @@ describe('data tests', () => {
   test("take dbt's settings, in each of its spellings", async () => {
     const project = modelProject({
       'models/a.sql': 'select unnest([1, 2, 2, null]) as n',
-      'macros/big.sql': "{% test big(model, column_name, least) %}{{ config(severity='warn') }} from {{ model }} where {{ column_name }} < {{ least }}{% endtest %}",
+      'macros/big.sql':
+        "{% test big(model, column_name, least) %}{{ config(severity='warn') }} from {{ model }} where {{ column_name }} < {{ least }}{% endtest %}",
       'models/a.yml': tested(
         'a',
         'n',
@@ -56,7 +59,16 @@ describe('data tests', () => {
     const project = modelProject({
       'models/a.sql': 'select 1 as id',
       'models/a.yml': {
-        models: [{ name: 'a', tests: ['uniqe', { unique: { column_name: 'idd', severity: 'warn' } }, { not_null: null, severity: 'warn' }] }],
+        models: [
+          {
+            name: 'a',
+            tests: [
+              'uniqe',
+              { unique: { column_name: 'idd', severity: 'warn' } },
+              { not_null: null, severity: 'warn' },
+            ],
+          },
+        ],
       },
       'tests/writes.sql': "delete from {{ ref('a') }}",
     });
@@ -91,7 +103,10 @@ describe('data tests', () => {
   });
 
   test('a pass is not carried over to other rows', async () => {
-    const project = modelProject({ 'models/a.sql': `select id from ${DEALS}`, 'models/a.yml': tested('a', 'id', 'not_null') });
+    const project = modelProject({
+      'models/a.sql': `select id from ${DEALS}`,
+      'models/a.yml': tested('a', 'id', 'not_null'),
+    });
     await project.stage("select '1' as id");
     await project.build();
     expect(verdicts((await project.build()).byName.a)).toEqual({ not_null_a_id: 'passed 0' });
@@ -107,7 +122,9 @@ describe('data tests', () => {
 
 test('a source is tested, and its freshness checked, before what reads it', async () => {
   const freshness = { warn_after: { count: 1, period: 'hour' }, error_after: { count: 2, period: 'day' } };
-  const source = (table) => ({ 'models/s.yml': { sources: [{ name: 'sales', schema: 'crm', freshness, tables: [{ name: 'deals', ...table }] }] } });
+  const source = (table) => ({
+    'models/s.yml': { sources: [{ name: 'sales', schema: 'crm', freshness, tables: [{ name: 'deals', ...table }] }] },
+  });
   const project = modelProject({ 'models/a.sql': "from {{ source('sales', 'deals') }}", ...source({}) });
   const hoursAgo = (hours) => new Date(Date.now() - hours * 3_600_000).toISOString();
   await project.stage(`select '${hoursAgo(72)}' as updated_at`, { extractedAt: hoursAgo(2) });
@@ -124,10 +141,20 @@ describe('unit tests', () => {
   test('run on given rows alone, and a failure keeps the model from being built', async () => {
     const unit = (total) => ({
       'models/u.yml': {
-        unit_tests: [{ name: 'sums', model: 'deals', given: given([{ amount: 1.5 }, { amount: 2, id: 7 }, {}]), expect: { rows: [{ total }] } }],
+        unit_tests: [
+          {
+            name: 'sums',
+            model: 'deals',
+            given: given([{ amount: 1.5 }, { amount: 2, id: 7 }, {}]),
+            expect: { rows: [{ total }] },
+          },
+        ],
       },
     });
-    const project = modelProject({ 'models/deals.sql': `${TABLE} select sum(amount) as total, 1 as other from ${DEALS}`, ...unit(3.5) });
+    const project = modelProject({
+      'models/deals.sql': `${TABLE} select sum(amount) as total, 1 as other from ${DEALS}`,
+      ...unit(3.5),
+    });
     await project.stage('select 100 as amount');
     expect(verdicts((await project.build()).byName.deals)).toEqual({ sums: 'passed 0' });
     project.write(unit(4));
@@ -153,7 +180,10 @@ describe('unit tests', () => {
             name: 'later',
             model: 'a',
             overrides: { macros: { is_incremental: true, today: "date '2020-02-02'" }, vars: { n: 5 } },
-            given: [...given(undefined, { format: 'csv', fixture: 'two' }), { input: 'this', format: 'sql', rows: "select '01' as id" }],
+            given: [
+              ...given(undefined, { format: 'csv', fixture: 'two' }),
+              { input: 'this', format: 'sql', rows: "select '01' as id" },
+            ],
             expect: { format: 'csv', rows: 'id,day,n\n02,2020-02-02,5' },
           },
           { name: 'empty', model: 'a', expect: { rows: [] } },
@@ -187,7 +217,10 @@ describe('the check without data', () => {
       'unknown_column models/later.sql:2',
       'unknown_column models/t.yml:5',
     ]);
-    expect(models.get('good').columns).toEqual([{ name: 'id', type: 'VARCHAR' }, { name: 'double', type: 'DOUBLE' }]);
+    expect(models.get('good').columns).toEqual([
+      { name: 'id', type: 'VARCHAR' },
+      { name: 'double', type: 'DOUBLE' },
+    ]);
     expect(models.get('child').status).toBe('skipped');
     expect((await project.check({ only: ['good'] })).errors).toEqual([]);
   });
@@ -197,7 +230,7 @@ describe('the check without data', () => {
     const project = modelProject(
       {
         'models/pivoted.sql': `${TABLE} pivot (select id, email from ${DEALS}) on id using count(*)`,
-        'models/a.sql': "select \"7\" from {{ ref('pivoted') }}",
+        'models/a.sql': 'select "7" from {{ ref(\'pivoted\') }}',
         'models/looped.sql': `select 1 {% for id in dbt_utils.get_column_values(source('crm', 'deals'), 'id') %}, 1 as c{{ id }}{% endfor %}`,
         'models/b.sql': "select c7 from {{ ref('looped') }}",
         'models/c.sql': "select kind from {{ source('crm', 'events') }}",
@@ -208,12 +241,22 @@ describe('the check without data', () => {
     );
     const { errors, models } = await project.check();
     expect(errors).toEqual([]);
-    expect([...models.values()].map(({ status, columns }) => [status, columns])).toEqual(Array(7).fill(['ok', undefined]));
+    expect([...models.values()].map(({ status, columns }) => [status, columns])).toEqual(
+      Array(7).fill(['ok', undefined]),
+    );
   });
 
   test('builds the models over sample rows, and masks them', async () => {
     const project = modelProject({ 'models/a.sql': `select id, email as contact, amount * 2 as twice from ${DEALS}` });
-    const rows = new Map([['crm.deals', [{ id: '1', email: 'ada@example.com', amount: '1.25' }, { id: '2', amount: 'N/A' }]]]);
+    const rows = new Map([
+      [
+        'crm.deals',
+        [
+          { id: '1', email: 'ada@example.com', amount: '1.25' },
+          { id: '2', amount: 'N/A' },
+        ],
+      ],
+    ]);
     expect((await project.check({ rows })).models.get('a').rows).toEqual([
       { id: '1', contact: '•••@example.com', twice: '2.5' },
       { id: '2', contact: null, twice: null },

@@ -80,11 +80,11 @@ function countsRow(result: StreamResult | TableResult): string[] {
   return [printable(subjectOf(result)), statusText(result.status), ...counts, duration(result.durationMs)];
 }
 
-function modelRow({ model, status, materialized, rows, tests, durationMs }: ModelResult): string[] {
+function modelRow({ model, status, materialized, rows, reused, tests, durationMs }: ModelResult): string[] {
   const passed = tests.filter((test) => test.status === 'passed').length;
   return [
     printable(model),
-    statusText(status),
+    reused && status === 'ok' ? paint.green('unchanged') : statusText(status),
     materialized,
     rows === undefined ? '' : count(rows),
     tests.length > 0 ? `${passed}/${tests.length}` : '',

@@ -1,8 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { MflowError, type Problem, throwAll } from '../../sdk/errors.ts';
 import type { ManifestEntry } from '../../staging/manifest.ts';
-import type { Oracle } from '../context/render.ts';
-import { isModel, type Model, type Node } from '../graph/nodes.ts';
+import { isModel, isView, type Model, type Node } from '../graph/nodes.ts';
 import { hashOf } from '../hash.ts';
 import type { Statement } from '../sql/isolation.ts';
 import { quoteRelation, relationKey } from '../sql/relation.ts';
@@ -16,7 +15,7 @@ import {
   modelScope,
   type Written,
 } from './materialize.ts';
-import { isBuilt, type Site, versionOf } from './site.ts';
+import { isBuilt, oracleFor, type Site, versionOf } from './site.ts';
 
 /**
  * DuckDB binds every view below a view each time that it is created or read, and gives up a few hundred deep. A view
@@ -62,7 +61,7 @@ export async function buildModel(site: Site, model: Model, refreshAll: boolean):
   if (addsRows && materialized === 'incremental') {
     // `> (select max(…) from this)` is never true of an empty table, which would therefore stay empty for good.
     const anyRow = `select count(*) from (from ${quoteRelation(relation)} limit 1)`;
-    addsRows = (await lanes.parallel((connection) => connection.count(anyRow))) > 0;
+    addsRows = (await lanes.parallel(model.name, (connection) => connection.count(anyRow))) > 0;
   }
 
   const log = (message: string): void => site.emit({ kind: 'log', stage: 'transform', subject: model.name, message });
@@ -71,12 +70,10 @@ export async function buildModel(site: Site, model: Model, refreshAll: boolean):
     fullRefresh,
     log,
   });
-  const oracle: Oracle = (question) => lanes.parallel((connection) => question.answer(connection));
-  const query = await modelQuery(graph, model, scope, oracle);
+  const query = await modelQuery(graph, model, scope, oracleFor(site, model.name));
 
-  const isVirtual = materialized === 'view' || materialized === 'ephemeral';
   const depth = parents.reduce((most, parent) => Math.max(most, ledger.of(parent).depth ?? 0), 0) + 1;
-  const storeAs = isVirtual && depth <= MAX_VIEW_DEPTH ? 'view' : 'table';
+  const storeAs = isView(model) && depth <= MAX_VIEW_DEPTH ? 'view' : 'table';
   const inputs = stableInputs(site, query, parents);
   const contract = config.contract?.enforced && model.definition.properties?.value.columns;
   const recipe = [relation, materialized, storeAs, config, contract, query?.text ?? model.checksum()];
@@ -90,11 +87,10 @@ export async function buildModel(site: Site, model: Model, refreshAll: boolean):
     const job: Job = { graph, model, scope, query, storeAs, existing, addsRows, scratchDir, withRoom };
     await ledger.beforeWrite();
     if (query && isPlainView(job)) {
-      await lanes.batched((connection) => createView(connection, job, query));
+      await lanes.batched(model.name, (connection) => createView(connection, job, query));
       written = { hasChanged: true, warnings: [] };
     } else {
-      written = await lanes.parallel((connection) => {
-        site.signal.throwIfAborted();
+      written = await lanes.parallel(model.name, (connection) => {
         site.emit({ kind: 'started', stage: 'transform', subject: model.name });
         return materialize(connection, job);
       });

@@ -5,6 +5,8 @@ import { reportPositions } from '../sql/run.ts';
 
 /** Node gives native work four threads, so more statements than that would only queue. */
 const MOST_AT_ONCE = 4;
+/** An interrupt that comes between two statements is lost, so it is repeated. */
+const INTERRUPT_EVERY_MS = 50;
 
 type Work<Result> = (connection: Connection) => Promise<Result>;
 
@@ -12,7 +14,8 @@ type Work<Result> = (connection: Connection) => Promise<Result>;
 export class Lanes {
   readonly #database: Database;
   readonly #main: Connection;
-  readonly #workers: Connection[] = [];
+  readonly #signal: AbortSignal;
+  readonly #spent = new Map<string, number>();
   readonly #idle: Connection[] = [];
   readonly #inParallel = pLimit(Math.min(MOST_AT_ONCE, availableParallelism()));
   readonly #inTurn = pLimit(1);
@@ -24,19 +27,23 @@ export class Lanes {
   #loss: { readonly error: unknown } | undefined;
   #width = 0;
 
-  constructor(database: Database, main: Connection) {
+  constructor(database: Database, main: Connection, signal: AbortSignal) {
+    this.#signal = signal;
     this.#database = database;
     this.#main = main;
   }
 
-  /** Lends a connection that sees all work done so far. */
-  parallel<Result>(work: Work<Result>): Promise<Result> {
+  /** Lends a connection that sees all work done so far. The signal interrupts it. */
+  parallel<Result>(subject: string, work: Work<Result>): Promise<Result> {
     return this.#inParallel(async () => {
       await this.alone(() => Promise.resolve());
       const connection = this.#idle.pop() ?? (await this.#connect());
+      const watch = setInterval(() => this.#signal.aborted && connection.raw.interrupt(), INTERRUPT_EVERY_MS);
       try {
-        return await work(connection);
+        this.#signal.throwIfAborted();
+        return await this.#timed(subject, work, connection);
       } finally {
+        clearInterval(watch);
         this.#isBehind = true;
         this.#idle.push(connection);
       }
@@ -55,13 +62,13 @@ export class Lanes {
    * Does quick, repeatable work, such as creating a view, in a transaction that it shares with its like. The commit,
    * which waits for the disk and costs more than the work, is put off until something else needs the result.
    */
-  batched(work: Work<unknown>): Promise<void> {
+  batched(subject: string, work: Work<unknown>): Promise<void> {
     return this.#inTurn(async () => {
       if (this.#isBehind) await this.#commit();
       this.#isBehind = false;
       if (this.#uncommitted.length === 0) await this.#main.run('begin');
       try {
-        await work(this.#main);
+        await this.#timed(subject, work, this.#main);
         this.#uncommitted.push(work);
       } catch (error) {
         // An error ends the whole transaction, so the work before it is done again.
@@ -87,8 +94,18 @@ export class Lanes {
     }
   }
 
-  interrupt(): void {
-    for (const worker of this.#workers) worker.raw.interrupt();
+  /** The milliseconds that work on a subject has taken, without its waits for a connection. */
+  spentOn(subject: string): number {
+    return this.#spent.get(subject) ?? 0;
+  }
+
+  async #timed<Result>(subject: string, work: Work<Result>, connection: Connection): Promise<Result> {
+    const began = performance.now();
+    try {
+      return await work(connection);
+    } finally {
+      this.#spent.set(subject, this.spentOn(subject) + performance.now() - began);
+    }
   }
 
   async #commit(): Promise<void> {
@@ -108,7 +125,6 @@ export class Lanes {
   async #connect(): Promise<Connection> {
     const connection = await this.#database.connect();
     await reportPositions(connection);
-    this.#workers.push(connection);
     return connection;
   }
 }

@@ -21,7 +21,7 @@ export interface Build extends Omit<ManifestEntry, 'relation' | 'status' | 'reas
   /** Why the last attempt left the relation as it was. */
   readonly setback?: Standing | undefined;
   /** By test, the fingerprint of what it passed on. */
-  readonly passed: Readonly<Record<string, string>>;
+  readonly passed: Readonly<Record<string, string | undefined>>;
   readonly failed: readonly string[];
 }
 
@@ -62,6 +62,11 @@ export class Ledger {
 
   update(node: Node, change: Partial<Build>): void {
     this.builds.set(node.name, { ...this.of(node), ...change });
+  }
+
+  /** What tests find is kept with the build that they ran on, so a model that has none keeps nothing. */
+  noteTests(node: Node, change: Partial<Pick<Build, 'passed' | 'failed'>>): void {
+    if (node.kind === 'stream' || this.builds.has(node.name)) this.update(node, change);
   }
 
   /** Announces models that may be written. Each stays due until it has been built and tested, or is known not to be. */

@@ -1,4 +1,5 @@
 import { MflowError } from '../../sdk/errors.ts';
+import type { Connection } from '../../staging/database.ts';
 import { quoteName } from '../../staging/sql.ts';
 import { createSourceSql, createStreamSql } from '../../staging/stream-tables.ts';
 import { isModel, type Model, type Stream } from '../graph/nodes.ts';
@@ -28,7 +29,7 @@ export async function prepareStreams(site: Site): Promise<void> {
       (!isBuilt(site, node) || ledger.of(node).fingerprint !== hashOf(node.declared.columns)),
   );
   if (missing.length === 0) return;
-  await lanes.batched((connection) => connection.run(emptyStreamsSql(missing).join(';')));
+  await lanes.alone((connection) => runTogether(connection, emptyStreamsSql(missing)));
   for (const stream of missing) {
     ledger.update(stream, { fingerprint: hashOf(stream.declared.columns) });
     catalog.set(relationKey(stream.relation), 'table');
@@ -75,8 +76,12 @@ export async function prepareRelations(site: Site, due: readonly Model[], fullRe
   ];
   if (statements.length === 0) return;
   await ledger.beforeWrite();
-  await lanes.batched((connection) => connection.run(statements.join(';')));
+  await lanes.alone((connection) => runTogether(connection, statements));
   for (const key of dropped) catalog.delete(key);
+}
+
+function runTogether(connection: Connection, statements: readonly string[]): Promise<number> {
+  return connection.transaction(() => connection.run(statements.join(';')));
 }
 
 function holdsHistory({ materialized }: Build): boolean {

@@ -1,7 +1,8 @@
 import { once } from '../../project/once.ts';
-import type { Connection, Database } from '../../staging/database.ts';
+import type { Connection } from '../../staging/database.ts';
 import type { StageContext } from '../../staging/stage.ts';
 import { type StreamRecord, streamRecords } from '../../staging/streams.ts';
+import type { Oracle } from '../context/render.ts';
 import type { Graph, Node } from '../graph/nodes.ts';
 import { lineageOf } from '../origins.ts';
 import type { Lineage } from '../lineage/index.ts';
@@ -30,21 +31,15 @@ export function withSite<Result>(
   graph: Graph,
   work: (site: Site) => Promise<Result>,
 ): Promise<Result> {
-  return context.staging.use({ fileAccess: false }, async (connection, database: Database) => {
+  return context.staging.use({ fileAccess: false }, async (connection, database) => {
     await reportPositions(connection);
-    const lanes = new Lanes(database, connection);
+    const lanes = new Lanes(database, connection, context.signal);
     const [catalog, records] = [await readCatalog(connection), await streamRecords.all(connection)];
     const ledger = await Ledger.open(graph, lanes);
     const lineage = once(async () =>
       lineageOf(await database.connect(), graph, ({ name }) => ledger.builds.get(name)?.sql, records),
     );
-    const interrupt = (): void => lanes.interrupt();
-    context.signal.addEventListener('abort', interrupt);
-    try {
-      return await work({ ...context, graph, lanes, ledger, catalog, records, lineage, scratchDir: database.spillDir });
-    } finally {
-      context.signal.removeEventListener('abort', interrupt);
-    }
+    return work({ ...context, graph, lanes, ledger, catalog, records, lineage, scratchDir: database.spillDir });
   });
 }
 
@@ -61,6 +56,10 @@ export function versionOf({ ledger, records }: Site, node: Node): string | undef
   const { revision, fingerprint, volatile } = ledger.of(node);
   if (node.kind === 'stream') return records.get(node.name)?.revision ?? fingerprint;
   return volatile ? undefined : revision;
+}
+
+export function oracleFor({ lanes }: Site, subject: string): Oracle {
+  return (question) => lanes.parallel(subject, (connection) => question.answer(connection));
 }
 
 export function isBuilt({ catalog }: Site, node: Node): boolean {

@@ -42,14 +42,13 @@ export interface Question<Answer> {
 export type SqlTemplate = (context: Context, macros: MacroLibrary) => UserSql;
 
 export function sqlTemplate(text: string, { file, line }: Place): SqlTemplate {
-  if (!/\{[{%#]/.test(text)) {
-    return () => ({ text, placeAt: (at) => ({ file, line: (line ?? 1) + text.slice(0, at).split('\n').length - 1 }) });
-  }
   const template = compileTemplate(text, file, line);
   return (context, macros) => {
     const rendered = template.render(context, macros);
-    const last = rendered.text.trimEnd().length - 1;
-    return { text: rendered.text, placeAt: (at) => ({ file, line: rendered.templateLineAt(Math.min(at, last)) }) };
+    // SQL that ends too early is at fault where it ends, not in the empty lines after that.
+    const lineAt = (offset: number): number =>
+      rendered.templateLineAt(Math.min(offset, rendered.text.trimEnd().length - 1));
+    return { text: rendered.text, placeAt: (offset) => ({ file, line: lineAt(Math.max(0, offset)) }) };
   };
 }
 

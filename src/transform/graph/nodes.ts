@@ -108,6 +108,16 @@ export function isDataTest(test: Test): test is DataTest {
   return test.kind === 'generic' || test.kind === 'singular';
 }
 
+/** What has to be built before a test of `owner` can run. */
+export function inputsOf(test: Test, owner: Node | undefined): readonly Node[] {
+  return isDataTest(test) ? test.inputs : owner ? [owner] : [];
+}
+
+/** An ephemeral model is a view too, kept out of sight. */
+export function isView({ materialized }: Model): boolean {
+  return materialized === 'view' || materialized === 'ephemeral';
+}
+
 export function isModel(node: Node): node is Model {
   return node.kind === 'model';
 }

@@ -19,10 +19,11 @@ export interface Statement extends UserSql {
   readonly reads: Reads;
 }
 
+const STARTS_QUERY = words('select from with (');
 const WRITES = words('insert update delete merge truncate drop create alter');
 const OTHER_COMMANDS = words(`
   begin commit rollback abort start set reset pragma call use checkpoint vacuum analyze prepare execute deallocate
-  explain comment`);
+  explain comment grant revoke`);
 const REFUSALS = new Map([
   ['attach', 'attaches a database'],
   ['detach', 'detaches a database'],
@@ -73,7 +74,7 @@ export function isolateHook(sql: UserSql, subject: string, own: Relation): State
   const refuse = refuser(sql, subject, 'A hook may select, and may change, index or describe {{ this }}.');
   return splitStatements(tokenize(sql.text)).map((tokens) => {
     const [first] = tokens as [Token];
-    if (!isCommand(first)) return confine(sql, tokens, refuse);
+    if (STARTS_QUERY.has(bare(first))) return asSubquery(confine(sql, tokens, refuse));
     const head = tokens.slice(0, 8).map((token) => `${bare(token) || '_'} `);
     const opening = HOOK_OPENING.exec(head.join(''))?.[1] ?? refuse(first, commandText(first));
     const parts = dottedName(tokens, opening.split(' ').length);
@@ -88,6 +89,12 @@ export function isolateHook(sql: UserSql, subject: string, own: Relation): State
 /** Has DuckDB confirm that text is one statement, where a semicolon leaves room for doubt. */
 export async function assertOneStatement(connection: Connection, sql: string): Promise<void> {
   if (sql.includes(';')) (await connection.raw.prepare(sql)).destroySync();
+}
+
+function asSubquery(query: Statement): Statement {
+  const opening = 'from (';
+  const placeAt = (offset: number): Place => query.placeAt(Math.max(0, offset - opening.length));
+  return { ...query, text: `${opening}${query.text}\n)`, placeAt };
 }
 
 type Refuse = (token: Pick<Token, 'offset'>, what: string, hint?: string) => never;

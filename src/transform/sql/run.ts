@@ -10,7 +10,6 @@ interface Report {
   readonly exception_message: string;
   /** In bytes. */
   readonly position?: string;
-  readonly candidates?: string;
 }
 
 const FOUND_WHILE_PLANNING = new Set(['Parser', 'Binder', 'Catalog', 'Permission', 'Not implemented']);
@@ -102,7 +101,8 @@ function offsetOf({ position }: Report, sql: UserSql, before: string): number | 
 
 /** DuckDB quotes the value that it stumbled on, which may be personal. What the SQL itself spells is not. */
 function withoutValues(message: string, sql: string): string {
-  return message.replace(/(?<!\w)(['"])(.*)(?:\1|$)/, (whole, quote: string, inside: string) => {
+  const withoutNumbers = message.replace(/\d{6,}/g, (digits) => (sql.includes(digits) ? digits : '•••'));
+  return withoutNumbers.replace(/(?<!\w)(['"])(.*)(?:\1|$)/, (whole, quote: string, inside: string) => {
     const value = inside.slice(0, inside.lastIndexOf(quote));
     if (!inside.includes(quote)) return `${quote}•••${quote}`;
     return sql.includes(value) ? whole : `${quote}•••${inside.slice(value.length)}`;

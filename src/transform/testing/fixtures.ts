@@ -1,4 +1,4 @@
-import type { Project } from '../../project/project.ts';
+import type { Project, ProjectFile } from '../../project/project.ts';
 import { MflowError } from '../../sdk/errors.ts';
 import type { Json } from '../../sdk/json.ts';
 import { didYouMean } from '../../sdk/suggest.ts';
@@ -42,11 +42,14 @@ export async function insertFixture(
   return named;
 }
 
-/** The text of a fixture that is kept in tests/fixtures/. */
-export function fixtureFile(project: Project, fixture: Written<Fixture>): { path: string; text: string } | undefined {
+export function fixtureFiles(project: Project): ProjectFile[] {
+  return project.files().filter(({ path }) => path.startsWith('tests/fixtures/'));
+}
+
+function fixtureFile(project: Project, fixture: Written<Fixture>): ProjectFile | undefined {
   const { fixture: name } = fixture.value;
   if (name === undefined) return undefined;
-  const files = project.files().filter(({ path }) => path.startsWith('tests/fixtures/'));
+  const files = fixtureFiles(project);
   const file = files.find((candidate) => nameOf(candidate) === name);
   if (file) return file;
   const details = { place: fixture.placeOf(['fixture']), hint: didYouMean(name, files.map(nameOf)) };

@@ -1,15 +1,23 @@
 import { toProblem } from '../../sdk/errors.ts';
+import type { Connection } from '../../staging/database.ts';
 import type { TestResult } from '../../staging/results.ts';
 import { stableInputs } from '../build/build-model.ts';
-import { type Site, versionOf } from '../build/site.ts';
+import { oracleFor, type Site, versionOf } from '../build/site.ts';
 import { sqlAt } from '../context/scope.ts';
 import type { Model, Node, Test } from '../graph/nodes.ts';
 import { mistakesOf } from '../graph/written.ts';
 import { hashOf } from '../hash.ts';
 import { explain } from '../sql/run.ts';
 import { runDataTest, testQuery } from './data-test.ts';
+import { fixtureFiles } from './fixtures.ts';
 import { runFreshnessTest } from './freshness.ts';
 import { runUnitTest } from './unit-test.ts';
+
+/** A test that is ready to run. While its fingerprint stays the same, so does its result. */
+interface Trial {
+  readonly fingerprint?: string | undefined;
+  readonly run: (connection: Connection) => Promise<TestResult>;
+}
 
 /** Runs a test on staging. With `reuse`, one that has passed on the very same SQL and rows is not run again. */
 export function runTest(
@@ -18,45 +26,17 @@ export function runTest(
   owner: Node | undefined,
   { reuse }: { reuse: boolean },
 ): Promise<TestResult> {
-  const { graph, lanes, ledger, signal } = site;
+  const { lanes, ledger, signal } = site;
   const { name } = test;
-  const unlessPassed = async (
-    fingerprint: string | undefined,
-    run: Parameters<typeof lanes.parallel<TestResult>>[0],
-  ): Promise<TestResult> => {
-    if (reuse && owner && fingerprint && ledger.of(owner).passed[name] === fingerprint)
-      return { name, status: 'passed', failures: 0 };
-    const result = await lanes.parallel((connection) => (signal.throwIfAborted(), run(connection)));
-    if (owner && (owner.kind === 'stream' || ledger.builds.has(owner.name))) {
-      const isClean = result.status === 'passed' && result.failures === 0;
-      ledger.update(owner, { passed: { ...ledger.of(owner).passed, [name]: (isClean && fingerprint) || '' } });
-    }
-    return result;
-  };
-
   return asResult(test, signal, async () => {
-    if (test.kind === 'freshness') {
-      const node = owner as Node;
-      return lanes.parallel((connection) =>
-        runFreshnessTest(connection, test, node, site.records.get(node.name)?.extractedAt),
-      );
+    const { fingerprint, run } = await prepare(site, test, owner);
+    if (reuse && owner && fingerprint && ledger.of(owner).passed[name] === fingerprint) {
+      return { name, status: 'passed', failures: 0 };
     }
-    if (test.kind === 'unit') {
-      const model = owner as Model;
-      const fixtures = site.project
-        .files()
-        .flatMap((file) => (file.path.startsWith('tests/fixtures/') ? file.text : []));
-      const inputs = model.parents.map((parent) => versionOf(site, parent));
-      const recipe = [test.written.value, fixtures, model.checksum(), site.project.varOverrides, inputs];
-      return unlessPassed(hashOf(recipe), (connection) => runUnitTest({ ...site, connection }, graph, model, test));
-    }
-    const query = await testQuery(graph, test, (question) =>
-      lanes.parallel((connection) => question.answer(connection)),
-    );
-    const inputs = stableInputs(site, query, test.inputs);
-    return unlessPassed(inputs && hashOf(query.text, test.config, inputs), (connection) =>
-      runDataTest(connection, test, query, site.lineage),
-    );
+    const result = await lanes.parallel(owner?.name ?? name, run);
+    const passedOn = result.status === 'passed' && result.failures === 0 ? fingerprint : undefined;
+    if (owner) ledger.noteTests(owner, { passed: { ...ledger.of(owner).passed, [name]: passedOn } });
+    return result;
   });
 }
 
@@ -69,4 +49,26 @@ export async function asResult(test: Test, signal: AbortSignal, run: () => Promi
     const [error] = mistakesOf(explain(thrown, sqlAt('', test.place)));
     return { name: test.name, status: 'failed', failures: 0, problem: toProblem(error) };
   }
+}
+
+async function prepare(site: Site, test: Test, owner: Node | undefined): Promise<Trial> {
+  const { graph, project, records } = site;
+  if (test.kind === 'freshness') {
+    const node = owner as Node;
+    return { run: (connection) => runFreshnessTest(connection, test, node, records.get(node.name)?.extractedAt) };
+  }
+  if (test.kind === 'unit') {
+    const model = owner as Model;
+    const inputs = model.parents.map((parent) => versionOf(site, parent));
+    return {
+      fingerprint: hashOf(test.written.value, fixtureFiles(project), model.checksum(), project.varOverrides, inputs),
+      run: (connection) => runUnitTest({ ...site, connection }, graph, model, test),
+    };
+  }
+  const query = await testQuery(graph, test, oracleFor(site, owner?.name ?? test.name));
+  const inputs = stableInputs(site, query, test.inputs);
+  return {
+    fingerprint: inputs && hashOf(query.text, test.config, inputs),
+    run: (connection) => runDataTest(connection, test, query, site.lineage),
+  };
 }
