@@ -81,16 +81,16 @@ test('a link stays within the scope of the linked table', async () => {
 
 test('a link that leads nowhere stops the destination before its first write', async () => {
   const { attempt } = crm();
-  const { messages, kinds } = await attempt({ companies: companies(1), deals: deals("('a', 1), ('b', 9)") });
-  expect(messages).toMatch(/b.*"company" links to a key that no record of "Companies" has/);
+  const { messages, kinds } = await attempt({ companies: companies(1), deals: deals("('d1', 1), ('d2', 9)") });
+  expect(messages).toMatch(/id=d2: "company" links to a key that no record of "Companies" has/);
   expect(kinds).toEqual(['list', 'list']);
 });
 
 test('a dry run shows the rows that would be skipped for their links', async () => {
   const { env } = crm({ Deals: { ...DEALS, on_bad_row: 'skip' }, Companies: COMPANIES });
   env.model('companies', companies(1));
-  env.model('deals', deals("('a', 1), ('b', 9)"));
-  expect((await env.preview()).tables[0]).toMatchObject({ inserted: 1, unchanged: 0, skippedRows: [{ key: 'id=b' }] });
+  env.model('deals', deals("('d1', 1), ('d2', 9)"));
+  expect((await env.preview()).tables[0]).toMatchObject({ inserted: 1, unchanged: 0, skippedRows: [{ key: 'id=d2' }] });
 });
 
 test('a row is skipped while its linked record is away, and linked again when it returns', async () => {

@@ -201,12 +201,12 @@ export function deliverySuite(name: string, fixture: Fixture) {
       const before = await rows();
       await place.update('deals', 'd1', { amount: 99 });
       await place.remove('deals', 'd2');
-      await place.insert('deals', { id: 'stray', name: 'By hand' });
+      await place.insert('deals', { id: 'x9', name: 'By hand' });
       expect(await env.compare()).toMatchObject({
         equal: 2,
         differences: [
           { kind: 'missing', key: 'id=d2' },
-          { kind: 'extra', key: 'id=stray' },
+          { kind: 'extra', key: 'id=x9' },
           { kind: 'different', key: 'id=d1', values: [{ column: 'amount', from: expect.stringMatching(/^99/) }] },
         ],
       });
