@@ -49,14 +49,12 @@ async function expectObjectDelivered(account, database, object) {
 
 async function expectDirectoryDelivered(account, database) {
   const owners = await database.query('select id, email, first_name, archived from analytics.hubspot_owners');
-  const truth = account
-    .owners()
-    .map(({ id, email, firstName, archived }) => ({
-      id,
-      email: email || null,
-      first_name: firstName || null,
-      archived,
-    }));
+  const truth = account.owners().map(({ id, email, firstName, archived }) => ({
+    id,
+    email: email || null,
+    first_name: firstName || null,
+    archived,
+  }));
   expect(new Set(owners)).toEqual(new Set(truth));
   for (const object of ['deal', 'ticket']) {
     const rows = await database.query(

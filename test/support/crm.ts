@@ -39,12 +39,14 @@ export const crmSettings = (more: object = {}) => ({
   ...more,
 });
 
+export const TABLES = `
+  create table people (id text primary key, email text, firstname text);
+  create table sales (id text primary key, dealname text, amount numeric)`;
+
 /** A small pipeline from a sandbox's contacts and deals to two tables, which exist, in a database of its own. */
 export async function createCrm(options: SandboxOptions = {}, settings: object = {}) {
   const [sandbox, database] = await Promise.all([openSandbox({ contacts: 120, ...options }), createDatabase()]);
-  await database.query(`
-    create table people (id text primary key, email text, firstname text);
-    create table sales (id text primary key, dealname text, amount numeric)`);
+  await database.query(TABLES);
   const env = { HUBSPOT_TOKEN: sandbox.token, HUBSPOT_BASE_URL: sandbox.url, DATABASE_URL: database.url };
   const project = createProject(
     {
