@@ -8,6 +8,8 @@ export const END_MARK = '\u0003';
 const DELIMITERS = ['\t', ';', '|', ','];
 const HEAD_ROWS = 100;
 const MAX_COLUMNS = 2000;
+const TOTAL = /^\s*((grand )?totals?|sum):?\s*$/i;
+const NOTE = /\S+\s+\S+\s+\S|: |^```/;
 
 export interface CsvFile {
   readonly path: string;
@@ -54,16 +56,40 @@ export async function findLayout(connection: Connection, file: CsvFile, stated?:
   const isSpaced = names.length > 1 && header.slice(1).every((value, at) => !names[at + 1] || value?.startsWith(' '));
   const values = cells.map((cell) => `nullif(${isSpaced ? `trim(${cell})` : cell}, '') as ${cell}`);
   const rows = `(select ${values.join(', ')} from (${filled} offset ${titles + 1}))`;
-  const unnamed = cells.filter((_, index) => !names[index]);
-  const [stray] = await connection.all<{ value: string }>(
-    `select coalesce(${unnamed.map((cell) => `nullif(trim(${cell}), '')`).join(', ')}) as value
-     from ${rows} where value is not null limit 1`,
+  const columns = names.flatMap((name, index) => (name ? [{ name, cell: `c${index}` }] : []));
+  const layout = { delimiter, rows, columns };
+  await checkRows(
+    connection,
+    file,
+    layout,
+    cells.filter((_, index) => !names[index]),
   );
-  if (stray) {
+  return layout;
+}
+
+/** Refuses what would pass for data and is not: a value under no name, and a total or a note below the table. */
+async function checkRows(
+  connection: Connection,
+  file: CsvFile,
+  layout: CsvLayout,
+  unnamed: readonly string[],
+): Promise<void> {
+  const { delimiter, rows, columns } = layout;
+  const [found] = await connection.all<{ stray: string | null; last: (string | null)[] | null }>(
+    `select any_value(coalesce(${unnamed.map((cell) => `nullif(trim(${cell}), '')`).join(', ')})) as stray,
+       last([${columns.map(({ cell }) => cell).join(', ')}]) as last
+     from ${rows}`,
+  );
+  if (found?.stray) {
     const hint = `Name every column, and put a value that holds "${delimiter}" in quotes. If that is not the separator, set delimiter.`;
-    throw await file.fault('csv_malformed', 'This row has a value under no column name.', hint, stray.value);
+    throw await file.fault('csv_malformed', 'This row has a value under no column name.', hint, found.stray);
   }
-  return { delimiter, rows, columns: names.flatMap((name, index) => (name ? [{ name, cell: `c${index}` }] : [])) };
+  const [first, ...others] = found?.last?.filter((value) => value !== null) ?? [];
+  if (first === undefined || others.length === columns.length - 1) return;
+  if (TOTAL.test(first) || (others.length === 0 && columns.length > 2 && NOTE.test(first))) {
+    const hint = 'Remove it. If it is data, move it above another row.';
+    throw await file.fault('csv_malformed', 'The last row looks like a total or a note, not like data.', hint, first);
+  }
 }
 
 /** The one that most lines hold, and then the one that they hold equally often. */

@@ -63,7 +63,7 @@ export async function typeColumns(
   const types = new Map(Object.entries(spelling.types ?? {}).map(([name, type]) => [name.toLowerCase(), type]));
   const columns = layout.columns.map((column) => ({
     ...column,
-    text: `nullif(nullif(nullif(trim(${column.cell}), ''), 'null'), 'NULL')`,
+    text: plain(column.cell),
     type: types.get(column.name.toLowerCase()) ?? spelling.typeOf?.(column.name),
   }));
   const untyped = columns.map(({ text, type }) => (type && isText(type) ? 'null' : text));
@@ -114,6 +114,13 @@ async function summarize<Summary>(
   );
   const summaries = new Map(rows.map(({ place, summary }) => [place, summary]));
   return expressions.map((_, at) => summaries.get(at));
+}
+
+/** A value that is no text: trimmed, with `null` as NULL, and with an accountant's negative written with a minus. */
+function plain(cell: string): string {
+  const trimmed = `nullif(nullif(nullif(trim(${cell}), ''), 'null'), 'NULL')`;
+  const amount = '(\\d[\\d.,]*[.,]\\d+)';
+  return `regexp_replace(${trimmed}, '^(?:\\(${amount}\\)|${amount}-|−(.*))$', '-\\1\\2\\3')`;
 }
 
 function isText(type: string): boolean {

@@ -55,6 +55,7 @@ test.each([
   ['1.234|2', 'DOUBLE'],
   ['1234567890123456.78', 'DECIMAL(38,2)'],
   ['1.5E+11', 'DOUBLE'],
+  ['(1.50)|2.50-|−3', 'DOUBLE'],
   ['12E3', 'VARCHAR'],
   ['+4930123456', 'VARCHAR'],
   ['555 123 456', 'VARCHAR'],
@@ -82,6 +83,8 @@ test.each([
 test.each([
   ['a,b\n1,"open\n2,x\n', /quoted value/],
   ['a,b\n1,2\n3,Quill, Ada\n4,5', /no column name/],
+  ['a,b,c\nx,y,1\nTotal,,1', /total or a note/],
+  ['a,b,c\nx,y,1\nExported: Monday', /total or a note/],
   ['a,A\n1,2', /appears twice/],
   ['amount\n1,5\n2,5', /numbers where column names/],
   ['\n', /empty/],
