@@ -66,22 +66,22 @@ export async function checkDestination(
 ): Promise<DestinationCheck> {
   const offline = checkMappings(config, models);
   const tables = [...offline.tables];
-  try {
-    await withOpen(context, config, 'read', async (destination) => {
-      for (const [index, mapping] of config.tables.entries()) {
-        const { request, errors } = requestFor(mapping, models);
-        const known = tables[index];
-        if (!request || errors.length > 0 || !known) continue;
-        const live = await bindTable(destination, config.name, request);
-        const found = live.errors.map((error) => (error instanceof Error ? toProblem(error) : error));
-        tables[index] = { ...known, errors: [...known.errors, ...found], warnings: live.warnings };
-      }
-    });
-  } catch (error) {
-    context.signal.throwIfAborted();
-    return { ...offline, errors: toProblems(error), tables };
-  }
-  return { ...offline, tables };
+  const bindAll = async (destination: Destination): Promise<Problem[]> => {
+    for (const [index, mapping] of config.tables.entries()) {
+      const { request, errors } = requestFor(mapping, models);
+      const known = tables[index];
+      if (!request || errors.length > 0 || !known) continue;
+      const live = await bindTable(destination, config.name, request);
+      const found = live.errors.map((error) => (error instanceof Error ? toProblem(error) : error));
+      tables[index] = { ...known, errors: [...known.errors, ...found], warnings: live.warnings };
+    }
+    return [];
+  };
+  const errors = await context.staging.use({ fileAccess: true }, (connection) =>
+    withDestination(context, config, { connection, access: 'read' }, bindAll).catch(toProblems),
+  );
+  context.signal.throwIfAborted();
+  return { ...offline, errors, tables };
 }
 
 /** Connects, and resolves to the names of the destination's tables. Throws what stands in the way. */

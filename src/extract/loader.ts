@@ -10,7 +10,7 @@ import type { Change } from './change.ts';
 import { Merge } from './merge.ts';
 import type { Shape, SourceRecord } from './shape.ts';
 import { Spool } from './spool.ts';
-import { explainWriteFailure, type Store } from './store.ts';
+import type { Store } from './store.ts';
 import type { Table, Tables } from './table.ts';
 import { Tally } from './tally.ts';
 
@@ -149,7 +149,7 @@ export class Loader {
       // Part of the batch may be in the spool, which can then no longer be trusted.
       this.#changes.splice(0).forEach((change) => change.discard());
       this.#checkpoint = undefined;
-      throw explainWriteFailure(error);
+      throw error;
     }
   }
 

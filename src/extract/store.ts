@@ -1,5 +1,4 @@
 import pLimit from 'p-limit';
-import { messageOf, MflowError } from '../sdk/errors.ts';
 import type { Connection, Database } from '../staging/database.ts';
 import { type StreamRecord, streamRecords } from '../staging/streams.ts';
 import type { DltTables } from './dlt-tables.ts';
@@ -42,26 +41,6 @@ export class Store {
         return records;
       });
       for (const [id, record] of written) this.records.set(id, record);
-    }).catch((error: unknown) => {
-      throw explainWriteFailure(error);
     });
   }
-}
-
-export function explainWriteFailure(cause: unknown): unknown {
-  if (cause instanceof MflowError) return cause;
-  const reason = messageOf(cause);
-  if (/ENOSPC|EDQUOT|EFBIG|No space left|quota exceeded|File too large|not enough space/i.test(reason)) {
-    return new MflowError('disk_full', 'The disk that holds staging is full.', {
-      hint: 'Free some space and run again. The stream goes on from its last checkpoint.',
-      cause,
-    });
-  }
-  if (/Out of Memory|failed to (pin|allocate)/i.test(reason)) {
-    return new MflowError('out_of_memory', `DuckDB ran out of memory: ${reason.split('\n')[0]}`, {
-      hint: 'Raise memory_limit in project.yml, or read fewer columns.',
-      cause,
-    });
-  }
-  return cause;
 }

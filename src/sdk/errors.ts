@@ -62,16 +62,28 @@ export function messageOf(thrown: unknown): string {
   return thrown instanceof Error ? thrown.message : String(thrown);
 }
 
+/** Gives a full disk or spent memory its code and next step, wherever it struck. Any other error is returned as it is. */
+export function explainExhaustion(cause: unknown): unknown {
+  if (cause instanceof MflowError) return cause;
+  const [reason = ''] = messageOf(cause).split('\n');
+  if (/ENOSPC|EDQUOT|EFBIG|No space left|Disk quota exceeded|File too large|not enough space/i.test(reason)) {
+    const hint = 'Free some space and run again. Work goes on from its last checkpoint.';
+    return new MflowError('disk_full', 'The disk is full.', { hint, retryable: true, cause });
+  }
+  if (/Out of Memory|failed to (pin|allocate)/i.test(reason)) {
+    const hint = 'Raise memory_limit in project.yml, or read fewer columns.';
+    return new MflowError('out_of_memory', `DuckDB ran out of memory: ${reason}`, { hint, cause });
+  }
+  return cause;
+}
+
 /** Describes anything thrown, with every known secret taken out. */
 export function toProblem(thrown: unknown): Problem {
-  const message = redact(messageOf(thrown));
-  if (thrown instanceof MflowError) {
-    const { code, hint, place, retryable } = thrown;
+  const error = explainExhaustion(thrown);
+  const message = redact(messageOf(error));
+  if (error instanceof MflowError) {
+    const { code, hint, place, retryable } = error;
     return { code, message, hint: hint && redact(hint), place, retryable };
-  }
-  // Node and DuckDB both pass on the system's words.
-  if (/no space left on device|disk quota exceeded|file too large/i.test(message)) {
-    return { code: 'disk_full', message, hint: 'Free some space, and run again.', retryable: true };
   }
   return { code: 'unexpected', message, hint: 'Run the command again with --debug to see where it happened.' };
 }

@@ -1,9 +1,9 @@
-import { existsSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, mkdtempSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join, relative } from 'node:path';
 import type { Project } from '../project/project.ts';
-import { messageOf, MflowError } from '../sdk/errors.ts';
-import { type Connection, Database } from './database.ts';
+import { explainExhaustion, messageOf, MflowError } from '../sdk/errors.ts';
+import { type Connection, Database, type DatabaseOptions } from './database.ts';
 import { FORMAT_VERSION, migrate, readFormat } from './format.ts';
 import { isLocked, takeLock } from './lock.ts';
 
@@ -100,14 +100,12 @@ async function open(
   const shownPath = relative(project.dir, path);
   const isStandIn = options.readOnly && !existsSync(path);
   const readOnly = options.readOnly && !isStandIn;
+  const { fileAccess, spoolDir } = options;
+  const settings = { readOnly, fileAccess, memoryMb: project.memoryMb, spillDir: join(spoolDir, 'spill') };
   let database: Database | undefined;
   try {
-    database = await Database.open(isStandIn ? ':memory:' : path, {
-      readOnly,
-      fileAccess: options.fileAccess,
-      memoryMb: project.memoryMb,
-      spillDir: join(options.spoolDir, 'spill'),
-    });
+    if (!options.readOnly && !existsSync(path)) await create(path, join(spoolDir, STAGING_FILE), settings);
+    database = await Database.open(isStandIn ? ':memory:' : path, settings);
     const connection = await database.connect();
     const format = await readFormat(connection, shownPath);
     if (readOnly && format < FORMAT_VERSION) {
@@ -124,7 +122,23 @@ async function open(
   }
 }
 
+/** DuckDB cannot open a file whose creation was cut short, so the file gets its name only once it is whole. */
+async function create(path: string, draft: string, settings: DatabaseOptions): Promise<void> {
+  const database = await Database.open(draft, settings);
+  try {
+    const connection = await database.connect();
+    await migrate(connection, 0);
+    await connection.run('checkpoint');
+  } finally {
+    database.close();
+  }
+  rmSync(`${path}.wal`, { force: true });
+  renameSync(draft, path);
+}
+
 function cannotOpen(path: string, cause: unknown): MflowError {
+  const exhausted = explainExhaustion(cause);
+  if (exhausted instanceof MflowError) return exhausted;
   const reason = messageOf(cause);
   if (/Could not set lock/i.test(reason)) {
     return new MflowError('staging_busy', `Another program has ${path} open. ${reason}`, {
@@ -134,7 +148,7 @@ function cannotOpen(path: string, cause: unknown): MflowError {
     });
   }
   return new MflowError('staging_unreadable', `${path} cannot be opened: ${reason}`, {
-    hint: 'If the disk has room, the file is damaged: restore it with "mflow state import", or delete it and run again, at the cost of a full re-read and its snapshots.',
+    hint: 'If it is damaged, restore it with "mflow state import", or delete it and run again, at the cost of a full re-read and its snapshots.',
     cause,
   });
 }

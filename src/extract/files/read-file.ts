@@ -3,12 +3,11 @@ import { pipeline } from 'node:stream/promises';
 import { createGunzip } from 'node:zlib';
 import type { ColumnType } from '../../sdk/columns.ts';
 import type { DataFile } from '../../sdk/data-file.ts';
-import { messageOf, MflowError } from '../../sdk/errors.ts';
+import { explainExhaustion, messageOf, MflowError } from '../../sdk/errors.ts';
 import { readCsv } from '../../staging/csv.ts';
 import type { Connection } from '../../staging/database.ts';
 import { quotePath } from '../../staging/sql.ts';
 import { SQL_TYPES } from '../../staging/streams.ts';
-import { explainWriteFailure } from '../store.ts';
 import { fieldOf, type FileField, type FileRows } from './fields.ts';
 import { readJsonLines } from './json-lines.ts';
 
@@ -61,7 +60,7 @@ async function* decoded(file: DataFile): AsyncGenerator<string> {
 }
 
 export function unreadable(cause: unknown, file: DataFile): unknown {
-  const explained = explainWriteFailure(cause);
+  const explained = explainExhaustion(cause);
   if (explained instanceof MflowError) return explained;
   const message = `The file cannot be read as ${file.format}: ${messageOf(cause).split('\n')[0]}`;
   return new MflowError('file_malformed', message, { place: { file: file.shownAs }, cause });
