@@ -9,6 +9,9 @@ import type { Call, Services } from './handlers/handler.ts';
 import { handlers } from './handlers/index.ts';
 import { openApiDocument } from './openapi.ts';
 
+/** Room for the largest file that a project may have, twice over for JSON's escapes. */
+const MAX_BODY_BYTES = 4 * 1024 * 1024;
+
 const STATUS_OF_CODE: Readonly<Record<string, ContentfulStatusCode>> = {
   unauthorized: 401,
   foreign_host: 403,
@@ -23,6 +26,7 @@ const STATUS_OF_CODE: Readonly<Record<string, ContentfulStatusCode>> = {
   file_changed: 409,
   name_taken: 409,
   connection_exists: 409,
+  length_required: 411,
   request_too_large: 413,
   not_json: 415,
 };
@@ -71,6 +75,13 @@ async function inputOf(endpoint: Endpoint, context: Context): Promise<unknown> {
 }
 
 async function bodyOf({ req }: Context): Promise<object> {
+  // Node holds a request to the length that it declares, and one in chunks declares none.
+  if (req.header('transfer-encoding') !== undefined) {
+    throw new UsageError('length_required', 'The request has to state its Content-Length.');
+  }
+  if (Number(req.header('content-length')) > MAX_BODY_BYTES) {
+    throw new UsageError('request_too_large', 'The request is larger than the limit of 4 MB.');
+  }
   const text = await req.text();
   if (text === '') return {};
   if (!/^application\/json\b/i.test(req.header('content-type') ?? '')) {

@@ -5,7 +5,6 @@ import type { AddressInfo } from 'node:net';
 import { join } from 'node:path';
 import { getRequestListener } from '@hono/node-server';
 import { Hono } from 'hono';
-import { bodyLimit } from 'hono/body-limit';
 import type { Workspace } from '../pipeline/workspace.ts';
 import type { LoadOptions } from '../project/load.ts';
 import { MflowError } from '../sdk/errors.ts';
@@ -19,8 +18,6 @@ import { Runner } from './runner.ts';
 import { Standing } from './standing.ts';
 
 const HOST = '127.0.0.1';
-/** Room for the largest file that a project may have, twice over for JSON's escapes. */
-const MAX_BODY_MB = 4;
 
 export interface ConsoleOptions {
   readonly project: Omit<LoadOptions, 'drafts'>;
@@ -87,10 +84,7 @@ function createApp(services: Services, guard: Guard): Hono {
   app.get('/metrics', guard.requireToken, async (context) =>
     context.body(await metrics.metrics(), 200, { 'content-type': metrics.contentType }),
   );
-  const onError = (): never => {
-    throw new MflowError('request_too_large', `The request is larger than the limit of ${MAX_BODY_MB} MB.`);
-  };
-  app.use('/api/*', guard.requireToken, bodyLimit({ maxSize: MAX_BODY_MB * 1024 * 1024, onError }));
+  app.use('/api/*', guard.requireToken);
   app.route('/', apiRoutes(services));
   app.get('/', guard.signIn);
   app.route('/', browserApp(join(services.packageDir, 'dist/console')));

@@ -16,7 +16,10 @@ afterAll(async () => (await launched)?.close());
 
 /** A signed-in page. `faults` collects what a sound page never does: throw, break its CSP, or ask another host. */
 export async function openPage(link: string) {
-  const browser = await (launched ??= chromium.launch({ executablePath: programPath('chromium'), args: OFFLINE_FLAGS }));
+  const browser = await (launched ??= chromium.launch({
+    executablePath: programPath('chromium'),
+    args: OFFLINE_FLAGS,
+  }));
   const page = await browser.newPage({ viewport: { width: 1440, height: 900 }, locale: 'en-US', timezoneId: 'UTC' });
   page.setDefaultTimeout(30_000);
   const faults: string[] = [];
@@ -48,6 +51,7 @@ function gestures(page: Page) {
     async write(text: string) {
       await front.getByRole('textbox', { name: /^Text of/ }).focus();
       await page.keyboard.press('ControlOrMeta+a');
+      await page.keyboard.press('Backspace');
       await page.keyboard.insertText(text);
     },
   };

@@ -15,7 +15,14 @@ test('an empty folder becomes rows in PostgreSQL through the pages alone', async
   const server = await serveByCli(dir);
   const { page, faults, front, field, press, go, tab, see, submit } = await openPage(server.link);
   const replies: Promise<string>[] = [];
-  page.on('requestfinished', (request) => replies.push(request.response().then((it) => it!.text()).catch(() => '')));
+  page.on('requestfinished', (request) =>
+    replies.push(
+      request
+        .response()
+        .then((it) => it!.text())
+        .catch(() => ''),
+    ),
+  );
   expect(page.url()).toBe(`${server.url}/`);
 
   await field('Project name').fill('revenue');

@@ -26,7 +26,12 @@ export async function serveByCli(dir: string, env: Record<string, string> = {}) 
     void cli.done.then(({ stderr }) => reject(new Error(stderr)));
   });
   const { origin, searchParams } = new URL(link);
-  return { ...cli, link, url: origin, ...clientOf({ url: origin, token: searchParams.get('token') ?? env.MFLOW_SERVE_TOKEN }) };
+  return {
+    ...cli,
+    link,
+    url: origin,
+    ...clientOf({ url: origin, token: searchParams.get('token') ?? env.MFLOW_SERVE_TOKEN }),
+  };
 }
 
 function clientOf({ url, token }: Pick<ConsoleServer, 'url' | 'token'>) {

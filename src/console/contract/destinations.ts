@@ -35,6 +35,7 @@ export type TargetColumn = Shape<typeof targetColumn>;
 const schemaSteps = z.object({
   steps: z.array(z.object({ table: z.string(), text: z.string(), manual: z.boolean() })),
   problems: z.array(problem),
+  warnings: z.array(problem),
 });
 
 const tablePlan = z.object({

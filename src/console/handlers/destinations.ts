@@ -95,7 +95,8 @@ async function reconcile(
   { folder, runner, signal }: Call,
 ): Promise<OutputOf<'getSchema'>> {
   const request = { destinations: [destination], apply };
-  const [schema] = await runner.read(folder.workspace(signal), (workspace) => reconcileSchemas(workspace, request));
-  if (schema) return { steps: schema.steps, problems: schema.errors };
+  const found = await runner.read(folder.workspace(signal), (workspace) => reconcileSchemas(workspace, request));
+  const [schema] = found.destinations;
+  if (schema) return { steps: schema.steps, problems: schema.errors, warnings: found.warnings };
   throw new MflowError('destination_disabled', `${destination} is switched off.`, { hint: 'Enable it first.' });
 }

@@ -29,9 +29,10 @@ export function SchemaDialog({ destination, onClose }: ReviewProps): ReactNode {
       submit={automatic.length > 0 ? { label: 'Apply', action: apply, run } : undefined}
     >
       <Loaded query={query} label="Comparing the tables with the models…">
-        {({ problems }) => (
+        {({ problems, warnings }) => (
           <>
             <Problems of={apply.data?.problems ?? problems} />
+            <Problems of={warnings} level="warning" />
             {steps.length + problems.length === 0 && <Notice tone="good">The tables fit the models.</Notice>}
             {automatic.length > 0 && (
               <>

@@ -1,0 +1,124 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, onTestFinished, test } from 'vitest';
+import { startAirtable } from '../airtable/simulator/index.ts';
+import { writeFiles } from '../support/cli.ts';
+import { openPage } from './browser.ts';
+import { serve } from './served.ts';
+
+const MARKUP = '<img src=x onerror=alert(1)>';
+
+test('the editor completes, marks a mistake, keeps a draft, and will not publish over a change', async () => {
+  const { dir, url, token } = await serve({
+    'project.yml': 'name: crm',
+    'models/base.sql': 'select 1 as deal_id, 2 as forecast_amount',
+    'models/report.sql': 'select 1 as id',
+  });
+  const { page, faults, front, field, press, go, see, submit, write } = await openPage(url);
+  await field('Token').fill(token);
+  await page.keyboard.press('Enter');
+  await front.getByRole('link', { name: /^report/ }).click();
+
+  await write("from {{ ref('");
+  await page.keyboard.type('ba');
+  await front.getByRole('option', { name: 'base', exact: true }).waitFor();
+  await write("from {{ ref('base') }}\nselect ");
+  await page.keyboard.type('forec');
+  await front.getByRole('option', { name: /forecast_amount/ }).waitFor();
+  await press('Validate');
+  await see('models/report.sql:2');
+  await page.locator('.cm-lintRange-error').first().waitFor();
+
+  const draft = `select '${MARKUP}' as "${MARKUP}"`;
+  await write(draft);
+  await page.keyboard.press('ControlOrMeta+Enter');
+  await front.getByRole('columnheader', { name: MARKUP }).waitFor();
+  expect(await page.locator('main img').count()).toBe(0);
+
+  await page.reload();
+  writeFiles(dir, { 'models/report.sql': 'select 2 as by_a_colleague' });
+  await press('Publish');
+  await press('Publish to the file');
+  await see('Someone has changed models/report.sql meanwhile');
+  await press('Compare with the file as it is now');
+  await see('by_a_colleague');
+  await submit('Publish to the file');
+  expect(readFileSync(join(dir, 'models/report.sql'), 'utf8')).toBe(draft);
+
+  const ground = () => page.evaluate('getComputedStyle(document.body).backgroundColor');
+  const light = await ground();
+  await press('Dark theme');
+  await go('Runs');
+  await page.reload();
+  await see('Nothing has run yet');
+  expect(await ground()).not.toBe(light);
+  expect(faults).toEqual([]);
+});
+
+test('columns are mapped to writable Airtable fields, and a row that is left out is shown', async () => {
+  const airtable = await startAirtable();
+  onTestFinished(() => airtable.close());
+  const fields = { 'Deal ID': 'singleLineText', Stage: { type: 'singleSelect', choices: ['won'] }, Score: 'formula' };
+  const base = airtable.createBase({ Deals: fields });
+  const { link, api } = await serve({
+    'project.yml': 'name: crm',
+    'models/deals.sql': "from (values ('1', 'won', 5), ('2', 'odd', 6)) t(deal_id, stage, score)",
+  });
+  await api('POST /api/connections', { name: 'air', type: 'airtable', secret: base.token, baseUrl: airtable.url });
+  const { faults, front, field, press, go, see, submit } = await openPage(link);
+
+  await go('Destinations');
+  await press('Add destination');
+  await front.getByRole('radio', { name: 'Airtable' }).check();
+  await field('Base').fill(`https://airtable.com/${base.id}/tblXXXXXXXXXXXXXX`);
+  await submit('Save destination');
+  await press('Add table');
+  await field('Table').fill('Deals');
+  await expect.poll(() => field('Target of deal_id').inputValue(), { timeout: 30_000 }).toBe('Deal ID');
+  expect(await field('Target of score').getByRole('option').allTextContents()).toEqual([
+    'Not delivered',
+    expect.stringMatching(/^Deal ID/),
+    expect.stringMatching(/^Stage/),
+  ]);
+  await field('Leave out rows that do not fit, and deliver the rest').check();
+  await submit('Save table');
+
+  await go('Runs');
+  await press('Run all');
+  await see('1 row left out of Deals');
+  expect(base.table('Deals').rows()).toMatchObject([{ 'Deal ID': '1', Stage: 'won' }]);
+  expect(faults).toEqual([]);
+});
+
+test('with 500 models and 2,000 properties, only what is in view is in the page', async () => {
+  const model = (n: number) => [
+    `models/m${n}.sql`,
+    `select id from {{ ${n < 100 ? "source('hubspot', 'contacts')" : `ref('m${n - 100}')`} }}`,
+  ];
+  const { link } = await serve({
+    'project.yml': {
+      name: 'big',
+      sources: { hubspot: { type: 'hubspot', sandbox: { contacts: 5, properties: 2000 }, streams: ['contacts'] } },
+    },
+    ...Object.fromEntries(Array.from({ length: 500 }, (_, n) => model(n))),
+  });
+  const { page, faults, front, field, press, go, see } = await openPage(link);
+  await see('500 models');
+  await page.locator('.box').first().waitFor();
+  expect(await page.locator('.box').count()).toBeLessThan(150);
+  await field('Follow a stream, model or table').fill('m342');
+  await see('1 stream · 5 models');
+
+  await go('Transformations');
+  const files = front.getByRole('navigation', { name: 'Files' }).getByRole('link');
+  await files.first().waitFor();
+  expect(await files.count()).toBeLessThan(100);
+
+  await go('Source');
+  await press('Discover');
+  await see(/^Available$/);
+  await press('Properties');
+  await see(/^2,000 of 2,000 chosen/);
+  expect(await front.getByRole('row').count()).toBeLessThan(50);
+  expect(faults).toEqual([]);
+});
