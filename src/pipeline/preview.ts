@@ -54,7 +54,7 @@ function previewModel(workspace: Workspace, graph: Graph, name: string, limit: n
         const columns = result.columnNames();
         return {
           columns,
-          rows: await (await builtLineage(connection)).maskRows(sql, await displayRows(result), columns),
+          rows: await (await builtLineage(connection)).maskRows(sql, displayRows(result), columns),
         };
       }
       const { columns, rows } = await previewDraft(connection, graph, name, limit);

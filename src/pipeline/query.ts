@@ -2,6 +2,7 @@ import { messageOf, MflowError } from '../sdk/errors.ts';
 import type { JsonObject } from '../sdk/json.ts';
 import type { Connection } from '../staging/database.ts';
 import { displayRows } from '../staging/display-rows.ts';
+import { duckdb } from '../staging/duckdb.ts';
 import { readStaging, type Workspace } from './workspace.ts';
 
 export interface QueryResult {
@@ -23,7 +24,7 @@ export function queryStaging(workspace: Workspace, sql: string): Promise<QueryRe
 }
 
 async function select(connection: Connection, sql: string): Promise<QueryResult> {
-  const { ResultReturnType } = await import('@duckdb/node-api');
+  const { ResultReturnType } = duckdb();
   const result = await connection.raw.runAndReadAll(sql);
   // The file is read-only, but a statement on a temporary table would seem to have worked.
   if (result.returnType !== ResultReturnType.QUERY_RESULT) {
@@ -31,5 +32,5 @@ async function select(connection: Connection, sql: string): Promise<QueryResult>
       hint: 'To keep a result, write it as a model.',
     });
   }
-  return { columns: result.deduplicatedColumnNames(), rows: await displayRows(result) };
+  return { columns: result.deduplicatedColumnNames(), rows: displayRows(result) };
 }

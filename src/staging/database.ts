@@ -1,5 +1,6 @@
 import type { DuckDBConnection, DuckDBInstance, DuckDBValue } from '@duckdb/node-api';
 import type { JsonObject } from '../sdk/json.ts';
+import { duckdb } from './duckdb.ts';
 
 export interface ResultColumn {
   readonly name: string;
@@ -77,7 +78,7 @@ export class Database {
 
   /** `path` may be `:memory:`. */
   static async open(path: string, options: DatabaseOptions): Promise<Database> {
-    const { DuckDBInstance } = await import('@duckdb/node-api');
+    const { DuckDBInstance } = duckdb();
     const instance = await DuckDBInstance.create(path, {
       access_mode: options.readOnly ? 'read_only' : 'read_write',
       memory_limit: `${options.memoryMb}MB`,

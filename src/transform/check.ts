@@ -219,7 +219,7 @@ class Checker {
       if (!checked || (checked.sql === undefined && !checked.columns)) continue;
       const all = `from ${quoteRelation(model.relation)}`;
       const result = await this.#connection.raw.runAndReadAll(`${all} limit ${this.#options.limit ?? 10}`);
-      const rows = await lineage().maskRows(all, await displayRows(result), result.columnNames());
+      const rows = await lineage().maskRows(all, displayRows(result), result.columnNames());
       this.#models.set(model.name, { ...checked, rows });
     }
   }

@@ -90,7 +90,7 @@ export async function previewDraft(
   return {
     sql: sql.text,
     columns,
-    rows: await lineage.maskRows(query.text, await displayRows(result), result.columnNames()),
+    rows: await lineage.maskRows(query.text, displayRows(result), result.columnNames()),
   };
 }
 

@@ -56,7 +56,7 @@ test('a personal value never shows, and a public column is not always masked', a
   const property = fc.asyncProperty(fc.array(step, { minLength: 1, maxLength: 4 }), async (steps) => {
     const sql = steps.reduce((inner, [wrap, order]) => wrap(inner, order), 'from people');
     const result = await connection.raw.runAndReadAll(sql);
-    const shown = JSON.stringify(await lineage.maskRows(sql, await displayRows(result), result.columnNames()));
+    const shown = JSON.stringify(await lineage.maskRows(sql, displayRows(result), result.columnNames()));
     expect(shown, sql).not.toMatch(/secret/i);
     if (/open|plain/i.test(shown)) readable++;
   });

@@ -71,7 +71,7 @@ const lineage = new Lineage(connection, ({ schema, name }) => origins.get(`${sch
 
 async function run(sql) {
   const result = await connection.raw.runAndReadAll(`select * from (${sql})`);
-  return { names: result.columnNames(), rows: await displayRows(result) };
+  return { names: result.columnNames(), rows: displayRows(result) };
 }
 
 /** Each column as `name<sources`, with `?` for a condition and `!` for an unknown part. */

@@ -18,7 +18,7 @@ async function read(text, options = {}) {
     shownAs: 'a.csv',
     ...options,
   });
-  return { columns, rows: await displayRows(await connection.raw.runAndReadAll(query)) };
+  return { columns, rows: displayRows(await connection.raw.runAndReadAll(query)) };
 }
 
 describe('the same table', () => {

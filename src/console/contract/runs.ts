@@ -40,6 +40,7 @@ const modelResult = z.object({
   model: z.string(),
   ...outcome,
   materialized: z.string(),
+  reused: z.boolean().optional(),
   checksum: z.string(),
   rows: z.number().optional(),
   tests: z.array(testResult),

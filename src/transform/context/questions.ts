@@ -42,7 +42,7 @@ export function rowsQuestion(sql: string, place: Place): Question<HostObject> {
       }
       const names = result.deduplicatedColumnNames();
       const isDecimal = result.columnTypes().map((type) => /^DECIMAL\(.*\)$/.test(String(type)));
-      const rows = (await displayRows(result)).map((row) =>
+      const rows = displayRows(result).map((row) =>
         names.map((name, index) => (isDecimal[index] ? numberIfExact(row[name] ?? null) : (row[name] ?? null))),
       );
       return tableObject(names, rows);

@@ -27,8 +27,10 @@ const METHODS = ['tag', 'path', 'source', 'resource_type', 'test_type', 'config.
 
 /** Spaces unite, commas intersect, and a selected node brings its tests along. */
 export function select(graph: Graph, { select = [], exclude = [] }: Selectors): Selection {
-  const tests = graph.nodes.flatMap((owner) => owner.tests.map((test) => ({ owner: owner as Node | undefined, test })));
-  tests.push(...graph.looseTests.map((test) => ({ owner: undefined, test })));
+  const tests: { owner?: Node; test: Test }[] = graph.nodes.flatMap((owner) =>
+    owner.tests.map((test) => ({ owner, test })),
+  );
+  tests.push(...graph.looseTests.map((test) => ({ test })));
   const children = new Map<Node, Node[]>(graph.nodes.map((node) => [node, []]));
   for (const node of graph.nodes) for (const parent of node.parents) children.get(parent)?.push(node);
 

@@ -20,7 +20,7 @@ export async function reportPositions(connection: Connection): Promise<void> {
   await connection.run('set errors_as_json = true');
 }
 
-/** Runs a user's SQL inside `before` and `after`. An error is reported at the user's line. */
+/** Runs a user's SQL inside `before` and `after`. An error is reported at the user's line. No row is fetched yet. */
 export async function runAround(
   connection: Connection,
   before: string,
@@ -30,20 +30,22 @@ export async function runAround(
   const whole = `${before}${sql.text}\n${after}`;
   try {
     await assertOneStatement(connection, whole);
-    return await connection.raw.runAndReadAll(whole);
+    return await connection.raw.runAndRead(whole);
   } catch (error) {
     throw explain(error, sql, before);
   }
 }
 
 /** Runs `<before> select * from (query) <after>`. As a subquery, it cannot write. */
-export function runQuery(
+export async function runQuery(
   connection: Connection,
   before: string,
   query: UserSql,
   after = '',
 ): Promise<DuckDBResultReader> {
-  return runAround(connection, `${before} select * from (`, query, `) ${after}`);
+  const result = await runAround(connection, `${before} select * from (`, query, `) ${after}`);
+  await result.readAll();
+  return result;
 }
 
 /** Binds a query without running it. */

@@ -33,6 +33,7 @@ export async function runDataTest(
     query,
     `) ${limit ? `limit ${limit}` : ''}))`,
   );
+  await counted.readAll();
   const [failures = 0, warns, fails] = (counted.getRowsJson()[0] ?? []) as [number?, boolean?, boolean?];
   const status = fails && severity === 'error' ? 'failed' : warns ? 'warned' : 'passed';
   if (status === 'passed') return { name, status, failures };
@@ -41,7 +42,7 @@ export async function runDataTest(
   const tested = all.filter((column) => column.toLowerCase() === test.column?.toLowerCase());
   const shown = [...new Set([...tested, ...all])].slice(0, SAMPLE_COLUMNS);
   const narrow = { ...query, text: `select ${shown.map((it) => quoteName(it)).join(', ')} from (${query.text}\n)` };
-  const rows = await displayRows(await runQuery(connection, '', narrow, `limit ${SAMPLE_ROWS}`));
+  const rows = displayRows(await runQuery(connection, '', narrow, `limit ${SAMPLE_ROWS}`));
   const sample = await (await lineage()).maskRows(narrow.text, rows, shown);
   const message = `The test ${name} found ${failures.toLocaleString('en-US')} offending row${failures === 1 ? '' : 's'}.`;
   return { name, status, failures, sample, problem: { code: 'test_failed', message, place } };

@@ -36,7 +36,7 @@ export async function runUnitTest(bench: Bench, graph: Graph, model: Model, test
     const differences = `(${only('missing', EXPECTED, ACTUAL)} union all ${only('unexpected', ACTUAL, EXPECTED)})`;
     const failures = await connection.count(`select count(*) from ${differences}`);
     if (failures === 0) return { name, status: 'passed', failures };
-    const sample = await displayRows(
+    const sample = displayRows(
       await connection.raw.runAndReadAll(`from ${differences} order by all limit ${DIFFERENCES_SHOWN}`),
     );
     const message = `The unit test ${name} expects other rows than ${model.name} gives.`;
