@@ -8,8 +8,7 @@ import fc from 'fast-check';
 import { describe, expect, it, vi } from 'vitest';
 import { CLI, createProject } from '../support/cli.ts';
 import { createCrm, TABLES } from '../support/crm.ts';
-import { queryOnce } from '../support/postgres.ts';
-import { startPostgres } from '../support/servers.ts';
+import { queryOnce, startPostgres } from '../support/servers.ts';
 
 const NODE_OPTIONS = `--import ${new URL('kill-at-commit.js', import.meta.url)}`;
 const IGNORE_SIZE_SIGNAL = "--import data:text/javascript,process.on('SIGXFSZ',()=>{})";

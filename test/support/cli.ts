@@ -1,12 +1,11 @@
 import { spawn } from 'node:child_process';
-import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
-import { dirname, join } from 'node:path';
-import { fileURLToPath } from 'node:url';
+import { join } from 'node:path';
 import { afterAll } from 'vitest';
+import { CLI, type Files, ROOT, writeFiles } from './files.ts';
 
-export const ROOT = fileURLToPath(new URL('../..', import.meta.url));
-export const CLI = join(ROOT, 'dist/cli.js');
+export { CLI, ROOT, writeFiles };
 
 const folders: string[] = [];
 afterAll(() => folders.splice(0).forEach((folder) => rmSync(folder, { recursive: true, force: true })));
@@ -16,15 +15,6 @@ export function tempDir(prefix = 'mflow-test-') {
   const folder = mkdtempSync(join(tmpdir(), prefix));
   folders.push(folder);
   return folder;
-}
-
-/** Writes files by relative path. An object is written as JSON, which is also YAML. */
-export function writeFiles(dir: string, files: Record<string, string | Buffer | object>) {
-  for (const [path, content] of Object.entries(files)) {
-    mkdirSync(dirname(join(dir, path)), { recursive: true });
-    const isRaw = typeof content === 'string' || Buffer.isBuffer(content);
-    writeFileSync(join(dir, path), isRaw ? content : JSON.stringify(content, null, 2));
-  }
 }
 
 export interface CliOptions {
@@ -49,7 +39,7 @@ export function startCli(dir: string, args: string[], { env, input }: CliOptions
 }
 
 /** A project in a temporary folder, and the built CLI to run in it. */
-export function createProject(files: Record<string, string | Buffer | object>, env: CliOptions['env'] = {}) {
+export function createProject(files: Files, env: CliOptions['env'] = {}) {
   const dir = tempDir();
   writeFiles(dir, files);
   const start = (args: string[], options: CliOptions = {}) =>

@@ -1,7 +1,6 @@
 import { randomBytes } from 'node:crypto';
-import pg from 'pg';
 import { afterAll } from 'vitest';
-import { startPostgres } from './servers.ts';
+import { queryOnce, startPostgres } from './servers.ts';
 
 let shared: Promise<{ url: string; stop?: () => Promise<void> }> | undefined;
 const cleanups: (() => Promise<unknown>)[] = [];
@@ -10,18 +9,6 @@ afterAll(async () => {
   await Promise.all(cleanups.splice(0).map((cleanup) => cleanup()));
   await (await shared)?.stop?.();
 });
-
-/** Runs SQL on a connection of its own, in UTC, and resolves to the last statement's rows. */
-export async function queryOnce(url: string, sql: string, parameters?: unknown[]) {
-  const client = new pg.Client({ connectionString: url });
-  await client.connect();
-  try {
-    await client.query("set TimeZone = 'UTC'");
-    return [await client.query(sql, parameters)].flat().at(-1)!.rows;
-  } finally {
-    await client.end();
-  }
-}
 
 /**
  * An empty database, gone when the test file ends. It is on TEST_DATABASE_URL's server, or on one started for the

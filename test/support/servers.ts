@@ -5,6 +5,7 @@ import { type AddressInfo, createServer } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
+import pg from 'pg';
 import { programPath } from '../../scripts/programs.js';
 
 /** A loopback port that nothing listens on. */
@@ -56,4 +57,16 @@ export async function startPostgres(settings: Record<string, string> = {}) {
       rmSync(dir, { recursive: true, force: true });
     },
   };
+}
+
+/** Runs SQL on a connection of its own, in UTC, and resolves to the last statement's rows. */
+export async function queryOnce(url: string, sql: string, parameters?: unknown[]) {
+  const client = new pg.Client({ connectionString: url });
+  await client.connect();
+  try {
+    await client.query("set TimeZone = 'UTC'");
+    return [await client.query(sql, parameters)].flat().at(-1)!.rows;
+  } finally {
+    await client.end();
+  }
 }

@@ -1,0 +1,3 @@
+import yargs from 'yargs';
+
+await yargs(process.argv.slice(2)).parseAsync();

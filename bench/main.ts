@@ -1,0 +1,35 @@
+// Prints the figures of docs/performance.md as a Markdown table, a row as soon as it is measured.
+import { availableParallelism, cpus, totalmem } from 'node:os';
+import { parseArgs } from 'node:util';
+import { airtable, postgres } from './deliver.ts';
+import { increments, limited, million, unthrottled, wide } from './extract.ts';
+import { Bench, type Benchmark } from './harness.ts';
+import { help } from './start-up.ts';
+import { transform } from './transform.ts';
+
+/** What `npm run bench` measures when none is named. */
+const TARGETS = { limited, wide, unthrottled, million, increments, postgres, airtable, transform, help };
+const BENCHMARKS: Record<string, Benchmark> = { ...TARGETS };
+
+const { values, positionals } = parseArgs({ options: { quick: { type: 'boolean' } }, allowPositionals: true });
+const unknown = positionals.find((name) => !Object.hasOwn(BENCHMARKS, name));
+if (unknown) {
+  console.error(`There is no benchmark "${unknown}". Choose from: ${Object.keys(BENCHMARKS).join(', ')}.`);
+  process.exit(2);
+}
+
+const memory = `${Math.round(totalmem() / 2 ** 30)} GiB`;
+console.log(`${availableParallelism()} cores of ${cpus()[0].model}, ${memory}, Node ${process.versions.node}`);
+if (values.quick) console.log('At these small sizes start-up weighs heavily, so no target is judged.');
+console.log('\n| Work | Measured | Target | Met |\n| --- | --- | --- | --- |');
+for (const name of positionals.length > 0 ? positionals : Object.keys(TARGETS)) {
+  const bench = new Bench(values.quick ?? false);
+  try {
+    for await (const { work, measured, target = '', met } of BENCHMARKS[name](bench)) {
+      const verdict = met === undefined || bench.quick ? '' : met ? 'yes' : '**no**';
+      console.log(`| ${work} | ${measured} | ${target} | ${verdict} |`);
+    }
+  } finally {
+    await bench.close();
+  }
+}
