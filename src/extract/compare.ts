@@ -107,8 +107,8 @@ async function compareAsBags(connection: Connection, table: Table, sides: Sides)
 
 /** Whether the stream is meant to hold, unflagged, rows that a fresh read does not give. */
 function mayOutlast({ resource }: Sides): boolean {
-  const { disposition, bounded, keepsDeleted, deletedFlag } = resource;
-  return disposition === 'append' || Boolean(bounded) || (Boolean(keepsDeleted) && !deletedFlag);
+  const { disposition, bounded, keepsDeleted, deletedFlag, outlastsSource } = resource;
+  return disposition === 'append' || Boolean(bounded || outlastsSource) || (Boolean(keepsDeleted) && !deletedFlag);
 }
 
 function keyText(table: Table, values: readonly string[]): string {

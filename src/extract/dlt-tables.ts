@@ -10,8 +10,8 @@ const SCHEMA_ENGINE = 11;
 const STATE_ENGINE = 4;
 
 /**
- * Fills `_dlt_loads`, `_dlt_version` and `_dlt_pipeline_state`, for models and habits that come from dlt. mflow never
- * reads them back. An extract is one load, and one that changes nothing adds no row.
+ * Fills `_dlt_loads`, `_dlt_version` and `_dlt_pipeline_state`, for models and habits that come from dlt.
+ * An extract is one load, and one that changes nothing adds no row.
  */
 export class DltTables {
   /** A select list that gives a row its load columns, other than `_dlt_id`. */
@@ -21,10 +21,10 @@ export class DltTables {
   readonly #now: string;
   readonly #loaded = new Set<string>();
 
-  constructor(pipeline: string, runId: string) {
+  constructor(pipeline: string, runId: string, loadTime: number) {
     const now = new Date();
     this.#pipeline = pipeline;
-    this.#loadId = (now.getTime() / 1000).toFixed(3);
+    this.#loadId = (loadTime / 1000).toFixed(3);
     this.#now = `${quoteText(now.toISOString())}::timestamptz`;
     this.stamp = `${this.#now} as extracted_at, ${quoteText(runId)} as _mantrixflow_run_id, '${this.#loadId}' as _dlt_load_id`;
   }
@@ -66,6 +66,19 @@ export class DltTables {
       );
     }
   }
+}
+
+/** Now, unless the clock has gone back: load ids only rise, so that they tell which rows have changed since a load. */
+export async function nextLoadTime(
+  connection: Connection,
+  records: ReadonlyMap<string, StreamRecord>,
+): Promise<number> {
+  let time = Date.now();
+  for (const source of new Set([...records.values()].map((record) => record.source))) {
+    const latest = `coalesce(max(try_cast(load_id as decimal(18, 3))) * 1000, 0)::bigint`;
+    time = Math.max(time, 1 + (await connection.count(`select ${latest} from ${quoteName(source, '_dlt_loads')}`)));
+  }
+  return time;
 }
 
 function byStream<Value>(

@@ -6,7 +6,7 @@ import type { StageContext } from '../staging/stage.ts';
 import { createSourceSql, createStreamSql } from '../staging/stream-tables.ts';
 import { streamId, type StreamRecord, streamRecords } from '../staging/streams.ts';
 import type { DescribedStream } from './describe.ts';
-import { DltTables } from './dlt-tables.ts';
+import { DltTables, nextLoadTime } from './dlt-tables.ts';
 import { saveInferred } from './inferred-file.ts';
 import { InferredShape } from './inferred-shape.ts';
 import { readStream, resultOf } from './read-stream.ts';
@@ -29,8 +29,9 @@ export function extractStreams(
   { full = false }: ExtractOptions = {},
 ): Promise<StreamResult[]> {
   return context.staging.use({ fileAccess: true }, async (connection, database) => {
-    const dlt = new DltTables(context.project.name, context.runId);
-    const store = new Store(connection, database, await streamRecords.all(connection), dlt);
+    const records = await streamRecords.all(connection);
+    const dlt = new DltTables(context.project.name, context.runId, await nextLoadTime(connection, records));
+    const store = new Store(connection, database, records, dlt);
     const known = await accounts.all(connection);
     const streams = described.map((stream) => {
       const staged = known.get(stream.declared.source);
@@ -47,7 +48,10 @@ export function extractStreams(
     };
     async function readInTurn(stream: DescribedStream): Promise<StreamResult> {
       const { declared, source, resource, errors } = stream;
-      const parent = streams.find((other) => other.source === source && other.resource.name === resource.after);
+      const [parent, consulted] = [resource.after, resource.consults].map((name) =>
+        streams.find((other) => other.source === source && other.resource.name === name),
+      );
+      if (consulted) await readOnce(consulted);
       let result: StreamResult;
       if (!declared.enabled || errors.length > 0) result = resultOf(stream);
       else if (parent && (await readOnce(parent)).status !== 'ok')

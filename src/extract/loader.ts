@@ -25,8 +25,8 @@ export interface LoaderOptions {
   readonly shape: Shape;
   readonly disposition: Disposition;
   readonly newest: string | undefined;
-  /** The table that queries see as `parent`. */
-  readonly parent: string | undefined;
+  /** Other streams' tables, by the names that queries know them by. */
+  readonly others: Readonly<Record<string, string>>;
   readonly runId: string;
   readonly spoolDir: string;
   readonly tally: Tally;
@@ -94,11 +94,11 @@ export class Loader {
   }
 
   async query<Result>(sql: string, parameters?: readonly (string | number | boolean | null)[]): Promise<Result[]> {
-    const { store, parent } = this.#options;
+    const { store, others } = this.#options;
     if (this.#changes.length > 0 && this.#mayLoad) this.#load();
     await this.#settle();
     const [table] = this.#tables;
-    const names = Object.entries({ staged: table.name, ...(parent && { parent }) }).map(
+    const names = Object.entries({ staged: table.name, ...others }).map(
       ([alias, name]) => `${alias} as not materialized (from ${streamTable({ ...table, name })})`,
     );
     return store.read((connection) => connection.all<Result>(`with ${names.join(', ')} from (${sql}\n)`, parameters));

@@ -32,13 +32,16 @@ export async function readStream({ context, store, stream, shape, full }: ReadJo
   let total: number | undefined;
   const showProgress = (): void => context.emit({ kind: 'progress', ...about, rows: tally.read, total, calls });
 
+  const [parent, consulted] = [resource.after, resource.consults].map((name) =>
+    name === undefined ? undefined : store.records.get(streamId({ ...declared, name })),
+  );
   const loader = new Loader({
     store,
     shape,
     tally,
     disposition: resource.disposition,
     newest: resource.newest && columnNameOf(resource, declared.columns, resource.newest),
-    parent: resource.after,
+    others: { ...(parent && { parent: parent.name }), ...(consulted && { consulted: consulted.name }) },
     runId: context.runId,
     spoolDir: context.staging.spoolDir,
   });
@@ -52,7 +55,7 @@ export async function readStream({ context, store, stream, shape, full }: ReadJo
     state: structuredClone(state),
     full: full && !wouldRepeat,
     signal,
-    staged: { query: (sql, parameters) => loader.query(sql, parameters) },
+    staged: { query: (sql, parameters) => loader.query(sql, parameters), canConsult: consulted !== undefined },
     expect: (rows) => void (total = rows),
     warn: (code, message) => tally.warn({ code, message: redact(message) }),
     countUnfit: (column, values) => tally.countUnfit(column, values),
@@ -69,7 +72,9 @@ export async function readStream({ context, store, stream, shape, full }: ReadJo
     }
     // A resource may answer the signal by simply ending.
     signal.throwIfAborted();
-    await loader.finish({ complete: true, extractedAt, ...(readContext.full && { partial: false }) });
+    // It has no more of the source than its parent has.
+    const partial = parent?.partial || (readContext.full ? false : undefined);
+    await loader.finish({ complete: true, extractedAt, ...(partial !== undefined && { partial }) });
   }
 
   context.emit({ kind: 'started', ...about });

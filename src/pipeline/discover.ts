@@ -46,7 +46,8 @@ export function discover(workspace: Workspace, { sources, save = true }: Discove
       const { config, source, catalog } = projectSource;
       // A wrong credential is then one call and one message.
       await source.identify?.();
-      const findings = await Promise.all((source.offered ?? source.resources).map(examine));
+      const offered = [...(source.offered ?? source.resources), ...((await source.explore?.()) ?? [])];
+      const findings = await Promise.all(offered.map(examine));
       const inferred = tablesOf(workspace, [projectSource], []).filter((table) => table.inferred);
       const columns: Record<string, Columns> = { ...catalog };
       for (const { name, availability, described } of findings) {

@@ -20,7 +20,8 @@ export async function extract(
     throw new UsageError('no_sources', 'project.yml has no source to extract.', { hint: 'Add one under "sources".' });
   }
   const declared = names.length > 0 ? await declaredStreams(workspace) : undefined;
-  const chosen = declared && names.flatMap((name) => findStreams(declared, name));
+  const chosen =
+    declared && names.flatMap((name) => findStreams(declared, name)).flatMap((it) => withParts(declared, it));
   const run = (sources: readonly ProjectSource[]): Promise<RunRecord> =>
     recordRun(workspace, 'extract', async (context) => {
       await extractStreams(context, await describeStreams(context, streamsFilling(sources, chosen)), { full });
@@ -30,6 +31,11 @@ export async function extract(
     run,
     chosen?.map(({ source }) => source),
   );
+}
+
+/** A stream and those that are named as its parts, such as `deals__history`. */
+function withParts(declared: readonly DeclaredStream[], stream: DeclaredStream): DeclaredStream[] {
+  return [stream, ...declared.filter((other) => streamId(other).startsWith(`${streamId(stream)}__`))];
 }
 
 /** The streams to read so that these tables are filled, with those they depend on. Without `tables`, all. */

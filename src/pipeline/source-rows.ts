@@ -16,7 +16,8 @@ type Pages = AsyncGenerator<readonly Row[]>;
 /** Asks a resource for records, leaving staging alone. What the resource cannot filter or sort itself is done here. */
 export async function sourceRows(resource: Resource, query: RecordQuery, signal: AbortSignal): Promise<SourceRows> {
   let columns = (await resource.describe?.()) ?? resource.columns;
-  let pages: AsyncIterable<readonly Row[]> = resource.query?.(query) ?? everything(resource, signal);
+  let pages: AsyncIterable<readonly Row[]> =
+    resource.query?.(query) ?? resource.scan?.(query) ?? everything(resource, signal);
   if (resource.contract) ({ columns, pages } = await withFields(columns, pages));
   for (const name of query.columns ?? []) columnNamed(resource.name, columns, name);
   if (!resource.query) pages = filtered(pages, resource, columns, query);
@@ -27,7 +28,7 @@ export async function sourceRows(resource: Resource, query: RecordQuery, signal:
 /** A first load that goes nowhere. */
 async function* everything(resource: Resource, signal: AbortSignal): Pages {
   const ignore = (): void => undefined;
-  const staged = { query: (): Promise<never[]> => Promise.resolve([]) };
+  const staged = { query: (): Promise<never[]> => Promise.resolve([]), canConsult: false };
   const context = { state: undefined, full: true, staged, signal, expect: ignore, warn: ignore, countUnfit: ignore };
   if (resource.after !== undefined) throw onlyStaged(resource, `depends on the staged rows of ${resource.after}`);
   for await (const batch of resource.read(context)) {

@@ -88,6 +88,7 @@ export function findingsOf(issue: Issue, written: (path: KeyPath) => unknown, ab
     const guess = didYouMean(value, issue.values.map(String));
     return bad(`${issue.message}, not "${value}"`, guess?.startsWith('Did') ? guess : undefined);
   }
+  if (issue.code === 'custom') return bad(issue.message, issue.params?.hint as string | undefined);
   const needsQuotes = issue.code === 'invalid_type' && issue.expected === 'string' && typeof value !== 'object';
   return bad(issue.message, needsQuotes ? 'Put quotes around it.' : undefined);
 }

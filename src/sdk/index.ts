@@ -8,7 +8,7 @@ export { baseUrl, duration, parseDuration, parseTime, secret, time } from './opt
 export { type Batch, defineResource, type ReadContext, type Resource, type Staged } from './resource.ts';
 export { Secret } from './secret.ts';
 export { defineSource, type OpenSource, type SourceContext, type SourceDefinition } from './source.ts';
-export { didYouMean } from './suggest.ts';
+export { didYouMean, nearest } from './suggest.ts';
 export { basicAuth, bearerAuth, headerAuth, oauth, type OAuthOptions } from './http/auth.ts';
 export { type Auth, HttpClient, type HttpRequest, type HttpResponse, type Query } from './http/client.ts';
 export { httpOptions, type HttpPolicy } from './http/policy.ts';

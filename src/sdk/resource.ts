@@ -31,10 +31,12 @@ export type Batch<C extends Columns = Columns, State = Json> =
 /** A resource's view of its own table. Under `merge`, each call first stores all that the resource has yielded. */
 export interface Staged {
   /**
-   * Runs a SELECT in which the table is called `staged`, and that of `after` is called `parent`.
-   * BIGINT, DECIMAL and time values come back as text.
+   * Runs a SELECT in which the table is called `staged`, that of `after` is `parent`, and that of `consults` is
+   * `consulted`. A row's `_dlt_load_id` rises whenever the row changes. BIGINT, DECIMAL and time values come back as text.
    */
   query<Result>(sql: string, parameters?: readonly (string | number | boolean | null)[]): Promise<Result[]>;
+  /** Whether there is a `consulted` table: its stream may never have been extracted. */
+  readonly canConsult: boolean;
 }
 
 export interface ReadContext<State = Json> {
@@ -69,6 +71,8 @@ export interface Resource<C extends Columns = Columns, State = Json> {
   readonly newest?: string;
   /** Another of the source's streams. This one is read only once that one has ended well, and can query its table. */
   readonly after?: string;
+  /** A stream whose table it can query but does not need. If both are extracted, that one ends first, well or not. */
+  readonly consults?: string;
   /** False skips the stream and all that is built on it. */
   readonly enabled?: boolean;
   /** The stream stops at a fixed time, so a row's absence does not mean that it was deleted. */
@@ -77,6 +81,8 @@ export interface Resource<C extends Columns = Columns, State = Json> {
   readonly keepsDeleted?: boolean;
   /** With `keepsDeleted`, the boolean column that flags them. `mflow verify` then expects every other row at the source. */
   readonly deletedFlag?: string;
+  /** It keeps rows that the source has since forgotten, so `mflow verify` does not count those as extra. */
+  readonly outlastsSource?: boolean;
   /** Asks the source for today's columns. It is awaited before `read`, and the table is altered to match. */
   describe?(): Promise<Columns>;
   read(context: ReadContext<State>): AsyncIterable<Batch<C, State>>;
@@ -87,6 +93,8 @@ export interface Resource<C extends Columns = Columns, State = Json> {
    * and filter and sort what it yields.
    */
   query?(query: RecordQuery): AsyncIterable<readonly Row<C>[]>;
+  /** In place of `query`: pages that hold at least the rows asked for. The caller filters and sorts them. */
+  scan?(query: RecordQuery): AsyncIterable<readonly Row<C>[]>;
   /** The few columns that a table on a terminal shows. */
   readonly headline?: readonly string[];
   /** For `mflow state`. */

@@ -16,6 +16,8 @@ export interface OpenSource {
   readonly resources: readonly Resource[];
   /** Every stream that the source has, selected or not, with all its columns. Defaults to `resources`. */
   readonly offered?: readonly Resource[];
+  /** For `mflow discover`: asks the source for streams beyond `offered`, such as an account's own objects. */
+  explore?(): Promise<readonly Resource[]>;
   /** Names the account behind the credentials. Staging refuses rows from any other than the one it holds. */
   identify?(): Promise<string>;
 }
