@@ -12,6 +12,7 @@ import {
   type Secret,
   type Verdict,
 } from '../../src/sdk/index.ts';
+import { AssociationLimiter } from './association-limiter.ts';
 import type { Options } from './options.ts';
 import { classify, dailyLimit, isDailyLimit, scopeWanted, type Subject } from './refusals.ts';
 
@@ -36,11 +37,13 @@ function authOf({ token, client_id, client_secret, refresh_token, base_url }: Op
   });
 }
 
-/** One HubSpot account: the client and the two request budgets that all its streams share. */
+/** One HubSpot account: the client and the request budgets that all its streams share. */
 export class Api {
   readonly #options: Options;
   readonly #client: HttpClient;
   readonly #searches: RateLimiter;
+  readonly #associations: RateLimiter;
+  readonly #lists = new Map<string, Promise<Results<unknown>>>();
   #clock: number | undefined;
   #utcOffset: number | undefined;
   #spent: { readonly error: Error; readonly until: number } | undefined;
@@ -48,19 +51,21 @@ export class Api {
   constructor(options: Options, signal: AbortSignal) {
     this.#options = options;
     this.#searches = new RateLimiter({ limit: options.search_per_second, windowMs: 1000, paced: true });
+    const limiter = new RateLimiter({
+      ...FIRST_BUDGET,
+      learn: (headers) => ({
+        limit: Number(headers['x-hubspot-ratelimit-max']),
+        windowMs: Number(headers['x-hubspot-ratelimit-interval-milliseconds']),
+        remaining: Number(headers['x-hubspot-ratelimit-remaining']),
+      }),
+    });
+    this.#associations = new AssociationLimiter(limiter, FIRST_BUDGET);
     this.#client = new HttpClient({
       name: 'HubSpot',
       baseUrl: options.base_url,
       auth: authOf(options),
       policy: options.http,
-      limiter: new RateLimiter({
-        ...FIRST_BUDGET,
-        learn: (headers) => ({
-          limit: Number(headers['x-hubspot-ratelimit-max']),
-          windowMs: Number(headers['x-hubspot-ratelimit-interval-milliseconds']),
-          remaining: Number(headers['x-hubspot-ratelimit-remaining']),
-        }),
-      }),
+      limiter,
       parse,
       signal,
     });
@@ -75,7 +80,7 @@ export class Api {
     if (this.#spent && performance.now() < this.#spent.until) throw this.#spent.error;
     const { headers, body } = await this.#client.request<Body>({
       ...request,
-      limiter: request.path.endsWith('/search') ? this.#searches : undefined,
+      limiter: this.#limiterOf(request),
       classify: (reply) => this.#classify(reply, subject),
     });
     this.#clock = Date.parse(headers.date ?? '') || undefined;
@@ -89,6 +94,16 @@ export class Api {
     throw new MflowError('hubspot_bad_reply', `The reply about ${subject.name} has no list of results.`, {
       hint: 'Check that base_url leads to HubSpot.',
     });
+  }
+
+  /** A list that several streams need is asked for once per command. */
+  once<Item>(subject: Subject, path: string): Promise<Results<Item>> {
+    if (!this.#lists.has(path)) {
+      const list = this.results(subject, { path });
+      list.catch(() => this.#lists.delete(path));
+      this.#lists.set(path, list);
+    }
+    return this.#lists.get(path) as Promise<Results<Item>>;
   }
 
   /** The account's id. */
@@ -126,6 +141,11 @@ export class Api {
     }
   }
 
+  #limiterOf({ path }: HttpRequest): RateLimiter | undefined {
+    if (path.startsWith('/crm/associations/')) return this.#associations;
+    return path.endsWith('/search') ? this.#searches : undefined;
+  }
+
   #classify(reply: Reply, subject: Subject): Verdict | undefined {
     if (!isDailyLimit(reply)) return classify(reply, subject);
     const error = dailyLimit(reply, Date.parse(reply.headers.date ?? '') || this.now, this.#utcOffset);
@@ -137,5 +157,7 @@ export class Api {
 export interface Results<Item> {
   readonly results: Item[];
   readonly total?: number;
+  /** In a batch's reply: why some inputs have no result. */
+  readonly errors?: readonly { readonly category?: string }[];
   readonly paging?: { readonly next?: { readonly after?: string } };
 }

@@ -1,28 +1,52 @@
 import { defineSource, type Resource } from '../../src/sdk/index.ts';
 import { Api } from './api.ts';
+import { customObjectNames, explainingUnknown } from './custom-objects.ts';
 import { objectStream } from './object-stream.ts';
-import { OBJECT_TYPES } from './object-types.ts';
+import { objectType } from './object-types.ts';
 import { optionsSchema, selectedStreams, type Settings, settingsOf } from './options.ts';
 import { ownersStream } from './owners.ts';
 import { PIPELINE_TYPES, pipelinesStream } from './pipelines.ts';
+import { propertyOptionsStream } from './property-options.ts';
+import { associationStream } from './related/associations.ts';
+import { historyStream } from './related/history.ts';
+import { OBJECT_NAMES, TABLE_NAMES } from './stream-names.ts';
 
 export default defineSource({
   options: optionsSchema,
   open({ options, catalog, signal }) {
     const api = new Api(options, signal);
-    const streams = new Map<string, (settings: Settings) => Resource>();
-    for (const type of OBJECT_TYPES) streams.set(type.name, (it) => objectStream(api, type, it, catalog[type.name]));
-    streams.set('owners', (it) => ownersStream(api, it));
-    for (const type of PIPELINE_TYPES) streams.set(type.name, (it) => pipelinesStream(api, type, it));
+    const selected = new Map(selectedStreams(options).map(({ name, stream }) => [name, settingsOf(options, stream)]));
+    const objects = [...selected].flatMap(([name, it]) => (it.enabled && !TABLE_NAMES.includes(name) ? [name] : []));
 
+    /** A stream, followed by its links and its history. */
+    function streamsOf(name: string, settings: Settings): Resource[] {
+      const pipelines = PIPELINE_TYPES.find((type) => type.name === name);
+      if (pipelines) return [pipelinesStream(api, pipelines, settings)];
+      if (name === 'owners') return [ownersStream(api, settings)];
+      if (name === 'property_options') return [propertyOptionsStream(api, objects.map(objectType), settings)];
+      const type = objectType(name);
+      const parent = { type, settings, resource: objectStream(api, type, settings, catalog[name]) };
+      return [
+        explainingUnknown(api, parent.resource),
+        ...settings.associations.map((to) => associationStream(api, parent, objectType(to), objects.includes(to))),
+        ...(settings.history.length > 0 ? [historyStream(api, parent, catalog[name])] : []),
+      ];
+    }
+
+    function unfiltered(name: string): Resource[] {
+      const everything = settingsOf({ ...options, start: undefined, end: undefined }, { custom_properties: true });
+      const { associations, history } = selected.get(name) ?? everything;
+      return streamsOf(name, { ...everything, associations, history });
+    }
+
+    const discovered = Object.keys(catalog).filter((name) => catalog[name]?.properties);
+    const known = new Set([...OBJECT_NAMES, ...TABLE_NAMES, ...selected.keys(), ...discovered]);
     return {
-      resources: selectedStreams(options).flatMap(
-        ({ name, stream }) => streams.get(name)?.(settingsOf(options, stream)) ?? [],
-      ),
+      resources: [...selected].flatMap(([name, settings]) => streamsOf(name, settings)),
       get offered(): Resource[] {
-        const everything = settingsOf({ ...options, start: undefined, end: undefined }, { custom_properties: true });
-        return [...streams.values()].map((create) => create(everything));
+        return [...known].flatMap(unfiltered);
       },
+      explore: async () => (await customObjectNames(api)).filter((name) => !known.has(name)).flatMap(unfiltered),
       identify: () => api.identify(),
     };
   },

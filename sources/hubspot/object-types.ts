@@ -1,4 +1,5 @@
 import type { ColumnType } from '../../src/sdk/index.ts';
+import { ACTIVITY_TYPES } from './activities.ts';
 
 /** A kind of CRM record. All kinds are read through the same endpoints, so an entry here is all that a stream needs. */
 export interface ObjectType {
@@ -130,4 +131,16 @@ export const OBJECT_TYPES: readonly ObjectType[] = [
     },
     { created: 'hs_createdate' },
   ),
+  ...ACTIVITY_TYPES,
 ];
+
+/** HubSpot's mark of a custom object in a path. A stream's name may have it too. */
+export const CUSTOM_PREFIX = 'p_';
+export const CUSTOM_SCOPE = 'crm.objects.custom.read';
+
+/** The built-in type of this name, or else a custom object. */
+export function objectType(name: string): ObjectType {
+  const path = name.startsWith(CUSTOM_PREFIX) ? name : CUSTOM_PREFIX + name;
+  const custom = standard(name, {}, { path, scope: CUSTOM_SCOPE, created: 'hs_createdate' });
+  return OBJECT_TYPES.find((type) => type.name === name) ?? custom;
+}

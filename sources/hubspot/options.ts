@@ -1,5 +1,5 @@
 import { baseUrl, type Condition, duration, httpOptions, secret, time, where, z } from '../../src/sdk/index.ts';
-import { OBJECT_TYPES } from './object-types.ts';
+import { checkName, OBJECT_NAMES, TABLE_NAMES } from './stream-names.ts';
 
 /** A search takes six filters, and mflow's own ranges of ids and times need two. */
 export const MAX_CONDITIONS = 4;
@@ -15,6 +15,7 @@ const reconcile = z
   .describe('How often everything is read again, for calculated values');
 const start = time().describe('Only records modified at or after this time');
 const end = time().describe('Only records modified before this time');
+const refreshAssociations = duration().describe('How often all links are read again, for those that moved no record');
 const customProperties = z.boolean().describe('Every readable property, or only the default set');
 
 const everyStream = {
@@ -34,6 +35,9 @@ const objectStream = z.strictObject({
   custom_properties: customProperties.optional(),
   reconcile: reconcile.optional(),
   properties: z.array(z.string().min(1)).min(1).optional().describe('The only properties to read'),
+  associations: z.array(z.string()).optional().describe('Objects whose links to these records get a table each'),
+  refresh_associations: refreshAssociations.optional(),
+  history: z.array(z.string().min(1)).optional().describe('Properties whose past values get a table'),
   deleted: z.enum(['remove', 'keep']).optional(),
   cursor: z.string().min(1).optional().describe('The date-and-time property that increments follow'),
   concurrency: z.int().min(1).max(64).optional().describe('The most requests in flight for this stream'),
@@ -42,15 +46,16 @@ const objectStream = z.strictObject({
 export type StreamOptions = z.output<typeof objectStream>;
 
 const STREAMS: Readonly<Record<string, z.ZodType<StreamOptions>>> = {
-  ...Object.fromEntries(OBJECT_TYPES.map(({ name }) => [name, objectStream])),
-  owners: tableStream,
-  deal_pipelines: tableStream,
-  ticket_pipelines: tableStream,
+  ...Object.fromEntries(OBJECT_NAMES.map((name) => [name, objectStream])),
+  ...Object.fromEntries(TABLE_NAMES.map((name) => [name, tableStream])),
 };
 
 const streamEntry = z.union([
   z.enum(Object.keys(STREAMS)),
-  z.strictObject(Object.fromEntries(Object.entries(STREAMS).map(([name, schema]) => [name, schema.nullish()]))),
+  z.string().describe('A custom object'),
+  z
+    .object(Object.fromEntries(Object.entries(STREAMS).map(([name, schema]) => [name, schema.nullish()])))
+    .catchall(objectStream.nullish()),
 ]);
 
 const sourceShape = z.strictObject({
@@ -64,6 +69,7 @@ const sourceShape = z.strictObject({
   lookback: lookback.default(3600),
   custom_properties: customProperties.default(true),
   reconcile: reconcile.prefault('24h'),
+  refresh_associations: refreshAssociations.prefault('30m'),
   search_per_second: z.number().positive().default(4).describe("HubSpot's five are shared by the whole account"),
   http: httpOptions(),
   streams: z.array(streamEntry).min(1),
@@ -88,7 +94,9 @@ export const optionsSchema = sourceShape.superRefine((options, context) => {
     const path = ['streams', index, name];
     if (seen.has(name)) refuse(path, 'is listed twice');
     seen.add(name);
-    if (STREAMS[name] !== objectStream) continue;
+    checkName(name, Object.keys(STREAMS), context, ['streams', index]);
+    if (TABLE_NAMES.includes(name)) continue;
+    stream.associations?.forEach((to, n) => checkName(to, OBJECT_NAMES, context, [...path, 'associations', n]));
     if (isEmpty({ ...options, ...stream })) refuse(path, 'must have an end that is later than its start');
     if (stream.where && stream.where.length > MAX_CONDITIONS) {
       refuse([...path, 'where'], `must have at most ${MAX_CONDITIONS} conditions, the room that HubSpot's search has`);
@@ -115,6 +123,10 @@ export interface Settings {
   readonly lookback: number;
   /** Zero under `mode: full`. */
   readonly reconcile: number;
+  readonly associations: readonly string[];
+  /** Zero under `mode: full`. */
+  readonly refreshAssociations: number;
+  readonly history: readonly string[];
   readonly allProperties: boolean;
   readonly properties?: readonly string[];
   readonly keepsDeleted: boolean;
@@ -135,6 +147,9 @@ export function settingsOf(options: Options, stream: StreamOptions): Settings {
     where: stream.where ?? [],
     lookback: (stream.lookback ?? options.lookback) * 1000,
     reconcile: stream.mode === 'full' ? 0 : (stream.reconcile ?? options.reconcile),
+    associations: [...new Set(stream.associations)],
+    refreshAssociations: stream.mode === 'full' ? 0 : (stream.refresh_associations ?? options.refresh_associations),
+    history: stream.history ?? [],
     allProperties: stream.custom_properties ?? options.custom_properties,
     properties: stream.properties,
     keepsDeleted: stream.deleted === 'keep',

@@ -1,5 +1,6 @@
-import { type Columns, defineResource, type Resource, type Row, rowFilter } from '../../src/sdk/index.ts';
+import type { Columns, Resource, Row } from '../../src/sdk/index.ts';
 import { type Api, API_VERSION } from './api.ts';
+import { lookupStream } from './lookups.ts';
 import type { Settings } from './options.ts';
 import type { Subject } from './refusals.ts';
 
@@ -23,8 +24,6 @@ interface PipelineType extends Subject {
   readonly ownColumns: Columns;
 }
 
-type StageKey = { readonly pipeline_id: string; readonly stage_id: string };
-
 const LABEL = { type: 'text', privacy: 'public' } as const;
 
 export const PIPELINE_TYPES: readonly PipelineType[] = [
@@ -32,7 +31,7 @@ export const PIPELINE_TYPES: readonly PipelineType[] = [
   { name: 'ticket_pipelines', path: 'tickets', scope: 'crm.schemas.tickets.read', ownColumns: { ticket_state: LABEL } },
 ];
 
-/** A row per stage. HubSpot forgets a removed stage while records still name it, so its row stays, archived. */
+/** A row per stage. */
 export function pipelinesStream(api: Api, type: PipelineType, settings: Settings): Resource {
   const columns: Columns = {
     pipeline_id: LABEL,
@@ -45,38 +44,14 @@ export function pipelinesStream(api: Api, type: PipelineType, settings: Settings
     ...type.ownColumns,
     archived: 'boolean',
   };
-  const isWanted = rowFilter(type.name, columns, settings.where);
-  const fetchStages = async (): Promise<(Row & StageKey)[]> => {
+  const fetchRows = async (): Promise<Row[]> => {
     const { results } = await api.results<Pipeline>(type, { path: `/crm/pipelines/${API_VERSION}/${type.path}` });
     return results.flatMap((pipeline) => pipeline.stages.map((stage) => toRow(pipeline, stage)));
   };
-
-  return defineResource({
-    name: type.name,
-    disposition: 'merge',
-    key: ['pipeline_id', 'stage_id'],
-    columns,
-    enabled: settings.enabled,
-    keepsDeleted: settings.where.length === 0,
-    deletedFlag: 'archived',
-    check: () => api.check(type, fetchStages),
-    async *read({ staged }) {
-      const stages = await fetchStages();
-      const current = new Set(stages.map(keyOf));
-      const known = await staged.query<Row & StageKey>(`select ${Object.keys(columns).join(', ')} from staged`);
-      const removed = known.filter((row) => !current.has(keyOf(row))).map((row) => ({ ...row, archived: true }));
-      const all = [...stages, ...removed];
-      yield { rows: all.filter(isWanted) };
-      yield { deletes: all.filter((row) => !isWanted(row)) };
-    },
-  });
+  return lookupStream(api, { ...type, key: ['pipeline_id', 'stage_id'], columns, fetchRows }, settings);
 }
 
-function keyOf({ pipeline_id, stage_id }: StageKey): string {
-  return JSON.stringify([pipeline_id, stage_id]);
-}
-
-function toRow(pipeline: Pipeline, stage: Stage): Row & StageKey {
+function toRow(pipeline: Pipeline, stage: Stage): Row {
   const { isClosed, probability, ticketState } = stage.metadata ?? {};
   return {
     pipeline_id: pipeline.id,

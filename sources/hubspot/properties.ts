@@ -28,6 +28,7 @@ interface Definition {
   readonly referencedObjectType?: string;
   readonly archived?: boolean;
   readonly dataSensitivity?: string;
+  readonly options?: readonly { value: string; label: string; displayOrder?: number; hidden?: boolean }[];
 }
 
 const RECORD_COLUMNS: Columns = {
@@ -52,13 +53,8 @@ export class PropertySet {
   /** Default properties that the account does not define. They are columns all the same, so that models bind. */
   readonly absent = new Set<string>();
 
-  /** Leaves out sensitive properties: naming one without its scope would fail the whole request. */
   static async fetch(api: Api, type: ObjectType): Promise<PropertySet> {
-    const { results } = await api.results<Definition>(type, { path: `/crm/properties/${API_VERSION}/${type.path}` });
-    const readable = results.filter(
-      (it) => !it.archived && (it.dataSensitivity ?? 'non_sensitive') === 'non_sensitive',
-    );
-    return new PropertySet(type, readable.map(fromDefinition));
+    return new PropertySet(type, (await fetchDefinitions(api, type)).map(fromDefinition));
   }
 
   /** From a saved catalog. A name in `expected` that it lacks is taken to be text. */
@@ -131,6 +127,12 @@ export class PropertySet {
         '"mflow discover" saves the internal names. Sensitive properties are never read.',
     });
   }
+}
+
+/** Leaves out sensitive properties: naming one without its scope would fail the whole request. */
+export async function fetchDefinitions(api: Api, type: ObjectType): Promise<Definition[]> {
+  const { results } = await api.once<Definition>(type, `/crm/properties/${API_VERSION}/${type.path}`);
+  return results.filter((it) => !it.archived && (it.dataSensitivity ?? 'non_sensitive') === 'non_sensitive');
 }
 
 /** A stream's columns. Staging fills those of the properties from the JSON in `properties`. */

@@ -22,6 +22,10 @@ const LOCK_WAIT_MS = 2000;
 /** HubSpot's own refusals, other than a spent daily limit. Undefined leaves a reply to the usual rules. */
 export function classify(reply: Reply, subject: Subject): Verdict | undefined {
   switch (reply.status) {
+    case 400:
+      return /Unable to infer object type/.test(reply.text)
+        ? { kind: 'fail', error: unknownObject(reply, subject) }
+        : undefined;
     // Cloudflare answers a malformed token with 530.
     case 401:
     case 530:
@@ -70,6 +74,12 @@ export function scopeWanted(reply: Reply, { scope }: Subject): string {
 /** Whether HubSpot turned a request down for its size or form, so that another form of it may pass. */
 export function isRefusedForm(error: unknown): error is HttpError {
   return error instanceof HttpError && [400, 413, 414, 431].includes(error.status);
+}
+
+function unknownObject(reply: Reply, { name }: Subject): HttpError {
+  return new HttpError('hubspot_unknown_object', `HubSpot has no object to give ${name} from.`, reply, {
+    hint: '"mflow discover" lists the streams that the account has.',
+  });
 }
 
 function badToken(reply: Reply): HttpError {

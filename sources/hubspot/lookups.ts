@@ -1,0 +1,38 @@
+import { type Columns, defineResource, type Resource, type Row, rowFilter } from '../../src/sdk/index.ts';
+import type { Api } from './api.ts';
+import type { Settings } from './options.ts';
+import type { Subject } from './refusals.ts';
+
+export interface Lookup extends Subject {
+  readonly key: readonly string[];
+  /** They include `archived`. */
+  readonly columns: Columns;
+  readonly fetchRows: () => Promise<Row[]>;
+}
+
+/** A small table of labels, read whole. HubSpot forgets an entry while records still name it, so its row stays, archived. */
+export function lookupStream(api: Api, lookup: Lookup, settings: Settings): Resource {
+  const { name, key, columns, fetchRows } = lookup;
+  const isWanted = rowFilter(name, columns, settings.where);
+  const keyOf = (row: Row): string => JSON.stringify(key.map((column) => row[column]));
+
+  return defineResource({
+    name,
+    disposition: 'merge',
+    key,
+    columns,
+    enabled: settings.enabled,
+    keepsDeleted: settings.where.length === 0,
+    deletedFlag: 'archived',
+    check: () => api.check(lookup, fetchRows),
+    async *read({ staged }) {
+      const rows = await fetchRows();
+      const current = new Set(rows.map(keyOf));
+      const known = await staged.query<Row>(`select ${Object.keys(columns).join(', ')} from staged`);
+      const removed = known.filter((row) => !current.has(keyOf(row))).map((row) => ({ ...row, archived: true }));
+      const all = [...rows, ...removed];
+      yield { rows: all.filter(isWanted) };
+      yield { deletes: all.filter((row) => !isWanted(row)) };
+    },
+  });
+}
