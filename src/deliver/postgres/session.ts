@@ -103,6 +103,9 @@ export class Session {
         sinceBreak = lineEnd < 0 ? sinceBreak + chunk.length : chunk.length - lineEnd;
       });
       await pipeline(source, createWriteStream(this.#spool, { mode: 0o600, highWaterMark: CHUNK_BYTES }));
+      // Most first deliveries end here, and planning the query below takes a millisecond a column.
+      if (longest === 0)
+        return void (await use(`(select ${names.map((name) => `NULL::VARCHAR as ${name}`).join(', ')} limit 0)`));
       const lineSize = Math.max(USUAL_LINE_BYTES, longest + 1);
       await use(
         `(select ${names.map((name) => `${unescaped(name)} as ${name}`).join(', ')}
