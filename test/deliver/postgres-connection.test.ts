@@ -4,8 +4,7 @@ import { afterAll, beforeAll, expect, onTestFinished, test, vi } from 'vitest';
 import { programPath } from '../../scripts/programs.js';
 import { connect } from '../../src/deliver/postgres/connect.ts';
 import { Secret } from '../../src/sdk/secret.ts';
-import { queryOnce } from '../support/postgres.ts';
-import { freePort, serverDir, startPostgres, unprivileged } from '../support/servers.ts';
+import { freePort, queryOnce, serverDir, startPostgres, unprivileged } from '../support/servers.ts';
 import { codes, counts, createEnvironment, values } from './harness.ts';
 import { postgresAddress } from './places.ts';
 
