@@ -76,10 +76,13 @@ export class Loader {
   async addFiles(files: readonly DataFile[], declared: Table): Promise<void> {
     const { store, spoolDir, tally } = this.#options;
     const { loadFiles } = await import('./files/load-files.ts');
-    const { table, change, rows } = await store.read((connection) => loadFiles(connection, files, declared, spoolDir));
+    const { table, change, rows, warnings } = await store.read((connection) =>
+      loadFiles(connection, files, declared, spoolDir),
+    );
     this.#tables = [table];
     this.#changes.push(change);
     tally.read += rows;
+    for (const warning of warnings) tally.warn(warning);
   }
 
   /** Makes a `replace` leave the table as it is. */

@@ -53,6 +53,13 @@ test('declared types and spellings settle what a file leaves open', async () => 
   expect((await staging.extract()).t.errors).toMatchObject([{ code: 'column_not_in_files' }]);
 });
 
+test('a column of numbers that a stray value makes text is reported', async () => {
+  const staging = stagingFor({ path: 'a.csv' }, { 'a.csv': 'zip,amount\n01,1.5\n02,#DIV/0!\n03,2\n' });
+  expect((await staging.extract()).t.warnings).toMatchObject([
+    { message: '"amount" is staged as text, because only 2 of its 3 values are numbers.' },
+  ]);
+});
+
 test('JSON Lines are typed from every line', async () => {
   const lines = [
     '\uFEFF{"id": 1, "big": 12345678901234567890, "n": 1, "at": "2024-01-01T01:00:00+01:00", "day": "01-02-03", "mixed": 1, "o": {"a": [1]}}',
@@ -83,6 +90,7 @@ test('JSON Lines are typed from every line', async () => {
 test.each([
   ['a.jsonl', '{"a": 1}\n{"a": "private\n{"a": 3}\n', 2],
   ['a.jsonl', '{"a": 1}\n\n[]\n', 3],
+  ['a.jsonl', '\n', undefined],
   ['a.parquet', 'private', undefined],
 ])('a broken %s is named, and not quoted', async (file, content, line) => {
   const { errors } = (await stagingFor({ path: file }, { [file]: content }).extract()).t;

@@ -2,7 +2,7 @@ import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Column, ColumnType } from '../../sdk/columns.ts';
 import type { DataFile } from '../../sdk/data-file.ts';
-import { MflowError } from '../../sdk/errors.ts';
+import { MflowError, type Problem } from '../../sdk/errors.ts';
 import { didYouMean } from '../../sdk/suggest.ts';
 import type { Connection } from '../../staging/database.ts';
 import { quoteName, quoteText } from '../../staging/sql.ts';
@@ -33,13 +33,13 @@ export async function loadFiles(
   files: readonly DataFile[],
   declared: Table,
   spoolDir: string,
-): Promise<{ table: Table; change: Change; rows: number }> {
+): Promise<{ table: Table; change: Change; rows: number; warnings: Problem[] }> {
   const scratch = new Scratch(connection, declared, spoolDir);
   await scratch.fill(files);
   const columns = await scratch.columns();
   const table = { ...declared, columns };
   const change: Change = { rows: () => scratch.select(table), deletes: () => undefined, discard: () => undefined };
-  return { table, change, rows: scratch.rows };
+  return { table, change, rows: scratch.rows, warnings: await scratch.strayText(table) };
 }
 
 /** Every value as text, so that files whose types differ can share a column. It lasts as long as the connection. */
@@ -62,6 +62,13 @@ class Scratch {
 
   async fill(files: readonly DataFile[]): Promise<void> {
     await this.#read(files);
+    if (this.#gathered.size === 0) {
+      const hint = 'A failed export leaves such a file. The rows that were staged are kept.';
+      throw new MflowError('file_malformed', 'The file is empty.', {
+        hint,
+        place: files[0] && { file: files[0].shownAs },
+      });
+    }
     const absent = [...Object.keys(this.#declared.columns), ...this.#declared.key].find(
       (name) => !this.#gathered.has(name) && name !== FILE_COLUMN,
     );
@@ -135,6 +142,29 @@ class Scratch {
       ...this.#declared.columns,
       [FILE_COLUMN]: { type: 'text', privacy: 'public' },
     };
+  }
+
+  /** Tells of columns of numbers that a few other values, such as "n/a" or a row of units, have made text. */
+  async strayText({ columns }: Table): Promise<Problem[]> {
+    const texts = [...this.#gathered].filter(
+      ([name]) => columns[name]?.type === 'text' && !columnOf(this.#declared, name),
+    );
+    if (texts.length === 0) return [];
+    const counts = texts.map(
+      ([, { cell }]) => `[count(${cell}), count(*) filter (isfinite(try_cast(${cell} as double)))]::double[]`,
+    );
+    const [found] = await this.#db.all<{ counts: [number, number][] }>(
+      `select [${counts.join(', ')}] as counts from ${this.#name}`,
+    );
+    return texts.flatMap(([name], n) => {
+      const [values = 0, numbers = 0] = found?.counts[n] ?? [];
+      if (numbers === values || numbers <= values / 2) return [];
+      return {
+        code: 'mixed_column',
+        message: `"${name}" is staged as text, because only ${numbers} of its ${values} values are numbers.`,
+        hint: 'Correct the others, or declare its type under "columns".',
+      };
+    });
   }
 
   /** The first of decimal, double and text that loses no digit. */
