@@ -12,6 +12,8 @@ export class ProjectFolder {
   constructor(options: Omit<LoadOptions, 'drafts'>) {
     const dir = nearestProjectDir(options.dir) ?? resolve(options.dir ?? '.');
     this.options = { ...options, dir: realpathSync(existsSync(dir) ? dir : findProjectDir(dir)) };
+    // A misspelt environment ends the command. Other mistakes show in the pages, and can be mended meanwhile.
+    if (options.env !== undefined) loadProject(this.options);
   }
 
   get hasProject(): boolean {

@@ -7,7 +7,7 @@ import { getRequestListener } from '@hono/node-server';
 import { Hono } from 'hono';
 import type { Workspace } from '../pipeline/workspace.ts';
 import type { LoadOptions } from '../project/load.ts';
-import { MflowError } from '../sdk/errors.ts';
+import { MflowError, toProblem } from '../sdk/errors.ts';
 import { browserApp } from './assets.ts';
 import { checkHostAndOrigin, Guard, protectiveHeaders } from './guard.ts';
 import type { Services } from './handlers/handler.ts';
@@ -45,7 +45,7 @@ export async function startConsole(options: ConsoleOptions): Promise<ConsoleServ
   const folder = new ProjectFolder(options.project);
   const runner = new Runner(folder, options.emit);
   const services = { folder, runner, standing: new Standing(folder, runner), packageDir: options.packageDir };
-  const app = createApp(services, new Guard(token));
+  const app = createApp(services, new Guard(token), options.emit);
   // By default the adapter replaces the global Request and Response, which users' sources rely on too.
   const listener = getRequestListener(app.fetch, { overrideGlobalObjects: false });
   const server = createServer((request, response) => void listener(request, response));
@@ -67,10 +67,15 @@ export async function startConsole(options: ConsoleOptions): Promise<ConsoleServ
   };
 }
 
-function createApp(services: Services, guard: Guard): Hono {
+function createApp(services: Services, guard: Guard, log: Workspace['emit']): Hono {
   const metrics = createMetrics(services);
   const app = new Hono();
-  app.onError(replyWithFailure);
+  app.onError((error, context) => {
+    const reply = replyWithFailure(error, context);
+    const isFault = reply.status === 500 && !context.req.raw.signal.aborted;
+    if (isFault) log({ kind: 'problem', level: 'error', problem: toProblem(error) });
+    return reply;
+  });
   app.notFound((context) => {
     const hint = '/api/openapi.json lists the operations.';
     return replyWithFailure(new MflowError('not_found', 'There is nothing at this address.', { hint }), context);

@@ -73,9 +73,14 @@ export async function checkModels(
     memoryMb,
     spillDir: scratchDir,
   });
+  const interrupt = (): void => database.interrupt();
+  context.signal.addEventListener('abort', interrupt);
   try {
-    return await new Checker(context, graph, database, await database.connect(), options).run();
+    const check = await new Checker(context, graph, database, await database.connect(), options).run();
+    context.signal.throwIfAborted();
+    return check;
   } finally {
+    context.signal.removeEventListener('abort', interrupt);
     database.close();
     await rm(scratchDir, { recursive: true, force: true });
   }

@@ -87,6 +87,11 @@ test('columns are mapped to writable Airtable fields, and a row that is left out
   await press('Run all');
   await see('1 row left out of Deals');
   expect(base.table('Deals').rows()).toMatchObject([{ 'Deal ID': '1', Stage: 'won' }]);
+
+  await go('Destinations');
+  await press('Remove Deals');
+  await submit('Remove');
+  await see('No table yet');
   expect(faults).toEqual([]);
 });
 

@@ -112,7 +112,7 @@ test('a run that cannot begin says why, and leaves staging free', async () => {
   expect(await refusal('POST /api/runs', { destinations: ['other'] })).toBe('400 unknown_destination');
   expect(await refusal('PUT /api/polling', { every: 'often' })).toBe('400 bad_schedule');
   expect(await runs()).toEqual([]);
-  expect(await api('GET /api/destinations/local/tables')).toEqual({ tables: ['people'] });
+  expect(await api('GET /api/destinations/local/tables')).toEqual({ tables: ['main.people'] });
 });
 
 test('polling keeps the project as it was until it is started again', async () => {

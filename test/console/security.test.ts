@@ -1,8 +1,10 @@
+import { once } from 'node:events';
 import { existsSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { request } from 'node:http';
+import { type AddressInfo, createServer } from 'node:net';
 import { join } from 'node:path';
 import { Ajv2020 } from 'ajv/dist/2020.js';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, onTestFinished, test } from 'vitest';
 import { endpoints } from '../../src/console/contract/index.ts';
 import { startCli, tempDir } from '../support/cli.ts';
 import { serve, serveByCli } from './served.ts';
@@ -22,7 +24,7 @@ destinations:
 /** `fetch` will not set Host or the Sec- headers. */
 function statusOf(url: string, headers: Record<string, string>, method = 'GET') {
   return new Promise((resolve, reject) => {
-    request(url, { method, headers }, (response) => resolve(response.resume().statusCode))
+    request(url, { method, headers, agent: false }, (response) => resolve(response.resume().statusCode))
       .on('error', reject)
       .end();
   });
@@ -167,6 +169,27 @@ describe('what the holder of the token cannot do', () => {
     expect(await refusal('POST /api/destinations', { name: '../out', type: 'duckdb' })).toMatch(/^40[03] /);
     expect(readFileSync(join(dir, 'project.yml'), 'utf8')).toBe(PROJECT['project.yml']);
     expect(existsSync(join(dir, '../out.duckdb'))).toBe(false);
+  });
+
+  test("have the server's own PostgreSQL password or files used for another host", async () => {
+    const heard: string[] = [];
+    const askForPassword = Buffer.from([82, 0, 0, 0, 8, 0, 0, 0, 3]);
+    const other = createServer((socket) =>
+      socket.on('data', (data) => (heard.push(String(data)) === 1 ? socket.write(askForPassword) : socket.end())),
+    );
+    await once(other.listen(0, '127.0.0.1'), 'listening');
+    onTestFinished(() => void other.close());
+    const { api, refusal } = await serveByCli(tempDir(), { PGPASSWORD: 'the-operators-password' });
+    const address = `postgres://me@127.0.0.1:${(other.address() as AddressInfo).port}/crm?sslmode=disable`;
+    await api('POST /api/connections', { name: 'other', type: 'postgres', secret: address });
+    await refusal('POST /api/connections/other/test');
+    expect(heard[1]).toContain('none');
+    expect(heard.join()).not.toContain('the-operators-password');
+    for (const secret of [`${address}&sslkey=client.key`, `${address}&host=/absent`, 'postgres://me@%2Fabsent/crm']) {
+      expect(await refusal('POST /api/connections', { name: 'local', type: 'postgres', secret })).toBe(
+        '400 bad_connection',
+      );
+    }
   });
 
   test('read a secret back', async () => {

@@ -1,5 +1,6 @@
 import { addConnection, listConnections, removeConnection, testConnection } from '../../pipeline/connections.ts';
 import type { connectionEndpoints } from '../contract/connections.ts';
+import { selfContained } from '../postgres-url.ts';
 import { Settings } from '../settings.ts';
 import type { Handlers } from './handler.ts';
 
@@ -14,7 +15,7 @@ export const connectionHandlers: Handlers<typeof connectionEndpoints> = {
     return { connections };
   },
   addConnection({ name, type, secret, baseUrl, replace = false }, { folder }) {
-    const secrets = type === 'postgres' ? { url: secret } : { token: secret };
+    const secrets = type === 'postgres' ? { url: selfContained(secret) } : { token: secret };
     addConnection(folder.options, { name, type, baseUrl, secrets }, { replace });
   },
   testConnection: ({ name }, { folder, signal }) => testConnection(folder.options, name, signal),

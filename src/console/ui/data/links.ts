@@ -1,7 +1,5 @@
 import type { Finding, FlowNode } from '../../contract/project.ts';
-
-/** What the destination lacks, and not what project.yml has wrong. */
-const NEEDS_SET_UP = ['table_missing', 'column_missing', 'key_not_unique'];
+import { needsSetUp } from './hints.ts';
 
 function address(path: string, query: Record<string, string | number | undefined>): string {
   const given = Object.entries(query).flatMap(([key, value]) => (value === undefined ? [] : [[key, String(value)]]));
@@ -27,7 +25,7 @@ export function linkToFix({ code, place, about }: Finding): string | undefined {
   if (code === 'unknown_connection') return '/connections';
   if (about?.kind === 'stream') return links.source(about.source);
   if (about?.kind !== 'destination') return linkToFile(place?.file, place?.line);
-  return links.destination(about.destination, about.table, NEEDS_SET_UP.includes(code) ? 'schema' : undefined);
+  return links.destination(about.destination, about.table, needsSetUp(code) ? 'schema' : undefined);
 }
 
 function linkToFile(file = '', line?: number): string | undefined {

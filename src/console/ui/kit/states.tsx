@@ -5,6 +5,7 @@ import { Link } from 'wouter';
 import type { Finding } from '../../contract/project.ts';
 import { hasCode, problemsOf } from '../data/client.ts';
 import { countOf } from '../data/format.ts';
+import { hintOf } from '../data/hints.ts';
 import { linkToFix } from '../data/links.ts';
 import { Button, Spinner } from './button.tsx';
 
@@ -38,7 +39,8 @@ export function Problems({ of, level = 'error' }: ProblemsProps): ReactNode {
   return (
     <div className="stack tight">
       {of.slice(0, SHOWN_PROBLEMS).map((problem, index) => {
-        const { message, hint, place } = problem;
+        const { message, place } = problem;
+        const hint = hintOf(problem);
         const fix = linkToFix(problem);
         const action = fix && (
           <Link href={fix} className="button">

@@ -37,10 +37,11 @@ export function ColumnMap({ sources, targets, keys, onKeys, columns, onColumns }
   const writable = targets?.filter(({ readOnly }) => !readOnly);
   const options = writable?.map(({ name, type }) => [name, `${name} (${type})`] as const);
   const readOnly = targets?.filter(({ readOnly }) => readOnly).map(({ name }) => name) ?? [];
-  // A key that the model no longer has must show, to be unticked.
-  const lost = keys
-    .filter((key) => !sources.some(({ name }) => name === key))
-    .map((name) => ({ name, type: 'missing' }));
+  // A column that the model no longer has must show, to be taken out.
+  const known = new Set(sources.map(({ name }) => name));
+  const lost = [...new Set([...keys, ...Object.keys(columns ?? {})])].flatMap((name) =>
+    known.has(name) ? [] : { name, type: 'not in the model' },
+  );
 
   const map = (source: string, target: string): void => {
     const others = Object.entries(columns ?? {}).filter(([name]) => name !== source);

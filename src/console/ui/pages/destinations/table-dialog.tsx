@@ -43,7 +43,7 @@ export function TableDialog({
   const isAirtable = type === 'airtable';
   const table = typedTable ?? (isAirtable || !model ? '' : type === 'postgres' ? `analytics.${model}` : model);
   const live = useRead('listTables', { destination });
-  const exists = live.data?.tables.includes(table) === true;
+  const exists = live.data?.tables.some((name) => name === table || name.endsWith(`.${table}`));
   const inspected = useRead('inspectTable', exists ? { destination, table } : undefined);
   const targets = inspected.data?.columns;
 
@@ -66,7 +66,7 @@ export function TableDialog({
     setColumns(undefined);
   };
   const listId = useId();
-  const tableHint = exists ? 'It exists.' : 'If it does not exist yet, "Set up tables" shows how to create it.';
+  const tableHint = targets ? 'It exists.' : 'If it does not exist yet, "Set up tables" shows how to create it.';
 
   return (
     <Dialog

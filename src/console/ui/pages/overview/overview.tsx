@@ -1,5 +1,5 @@
-import { ListChecks } from 'lucide-react';
-import { lazy, type ReactNode, Suspense } from 'react';
+import { ListChecks, Workflow } from 'lucide-react';
+import { lazy, type ReactNode, Suspense, useEffect } from 'react';
 import { Link } from 'wouter';
 import type { OutputOf } from '../../../contract/index.ts';
 import type { FlowNode, ProjectView } from '../../../contract/project.ts';
@@ -7,10 +7,10 @@ import type { RunOverview } from '../../../contract/runs.ts';
 import { useLive } from '../../data/activity.ts';
 import { countOf, formatDuration, formatNumber } from '../../data/format.ts';
 import { links } from '../../data/links.ts';
-import { useAction, useRead } from '../../data/queries.ts';
+import { refresh, useAction, useRead } from '../../data/queries.ts';
 import { Button } from '../../kit/button.tsx';
 import { Figure, Page } from '../../kit/layout.tsx';
-import { Failure, Loaded, Loading, Notice, Problems } from '../../kit/states.tsx';
+import { Empty, Failure, Loaded, Loading, Notice, Problems } from '../../kit/states.tsx';
 import { Status, When } from '../../kit/status.tsx';
 import { RunButtons } from '../runs/run-buttons.tsx';
 import { WATCH_HISTORY } from '../runs/runs.tsx';
@@ -25,6 +25,12 @@ export function Overview({ project }: { project: ProjectView }): ReactNode {
   const validate = useAction('validate');
   const start = useAction('startRun');
   const last = runs?.[0];
+  const endedAfterLoad =
+    last &&
+    last.status !== 'running' &&
+    flow.dataUpdatedAt > 0 &&
+    Date.parse(last.startedAt) + last.durationMs > flow.dataUpdatedAt;
+  useEffect(() => void (endedAfterLoad && refresh('getFlow')), [endedAfterLoad]);
   return (
     <Page
       title="Overview"
@@ -63,7 +69,11 @@ export function Overview({ project }: { project: ProjectView }): ReactNode {
             )}
             {last && <Figures last={last} nodes={nodes} />}
             {!validate.data && <Problems of={problems} />}
-            {nodes.length > 0 && (
+            {nodes.length === 0 ? (
+              <Empty icon={Workflow} title="Your pipeline will show here">
+                Each stream, model and table, with its rows and when it was last brought up to date.
+              </Empty>
+            ) : (
               <Suspense fallback={<Loading />}>
                 <Flow nodes={nodes} />
               </Suspense>

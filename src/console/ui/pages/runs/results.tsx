@@ -1,5 +1,6 @@
 import type { ReactNode } from 'react';
 import type { Problem } from '../../../contract/common.ts';
+import type { Finding } from '../../../contract/project.ts';
 import type { Run, TestResult } from '../../../contract/runs.ts';
 import { countOf, formatDuration } from '../../data/format.ts';
 import { Card } from '../../kit/layout.tsx';
@@ -29,6 +30,11 @@ const CALLS = numeric<Counted>('API calls', (result) => result.calls);
 function nameOf(result: Result): string {
   if ('stream' in result) return `${result.source}.${result.stream}`;
   return 'table' in result ? `${result.destination}: ${result.table}` : result.model;
+}
+
+function subjectOf(result: Result): Finding['about'] {
+  if ('stream' in result) return { kind: 'stream', source: result.source };
+  return 'table' in result ? { kind: 'destination', destination: result.destination, table: result.table } : undefined;
 }
 
 export function Results({ run }: { run: Run }): ReactNode {
@@ -74,9 +80,13 @@ function ResultCard<Row extends Result>(props: {
 /** Errors, warnings, tests that did not pass, values that did not fit and rows that were left out. */
 export function Trouble({ run }: { run: Run }): ReactNode {
   const results = [...run.streams, ...run.models, ...run.tables];
-  const about = (result: Result, problems: readonly Problem[]): Problem[] =>
-    problems.map((problem) => ({ ...problem, message: `${nameOf(result)}: ${problem.message}` }));
-  const errorsOf = (status: Result['status']): Problem[] =>
+  const about = (result: Result, problems: readonly Problem[]): Finding[] =>
+    problems.map((problem) => ({
+      ...problem,
+      message: `${nameOf(result)}: ${problem.message}`,
+      about: subjectOf(result),
+    }));
+  const errorsOf = (status: Result['status']): Finding[] =>
     results.flatMap((result) => (result.status === status ? about(result, result.errors) : []));
   const unfit = run.streams.flatMap((stream) =>
     Object.entries(stream.unfit).map(([column, values]) => ({

@@ -20,7 +20,7 @@ const STEP_COLUMNS: TableColumn<Step>[] = [
   {
     title: 'Progress',
     cell: ({ status, rows, total, note }) =>
-      note ?? (status === 'running' && <progress max={total} value={total ? rows : undefined} aria-label="Rows" />),
+      note ?? (status === 'running' && total ? <progress max={total} value={rows} aria-label="Rows" /> : null),
   },
   numeric('Rows', (step) => step.rows),
   numeric('API calls', (step) => step.calls),
@@ -52,6 +52,11 @@ export function RunPage({ id }: { id: string }): ReactNode {
 }
 
 function RunReport({ run, steps }: { run: Run; steps?: readonly Step[] }): ReactNode {
+  // The record counts only the steps that have ended.
+  const soFar = (amount: (step: Step) => number | undefined): number | undefined =>
+    steps?.reduce((sum, step) => sum + (amount(step) ?? 0), 0);
+  const rowsRead = soFar((step) => (step.stage === 'extract' ? step.rows : 0)) ?? run.rowsRead;
+  const calls = soFar((step) => step.calls) ?? run.calls;
   return (
     <>
       <div className="figures">
@@ -59,9 +64,9 @@ function RunReport({ run, steps }: { run: Run; steps?: readonly Step[] }): React
           <Status of={run.status} />
         </Figure>
         <Figure label="Duration">{formatDuration(run.durationMs)}</Figure>
-        <Figure label="Rows read">{formatNumber(run.rowsRead)}</Figure>
+        <Figure label="Rows read">{formatNumber(rowsRead)}</Figure>
         <Figure label="Rows written">{formatNumber(run.rowsWritten)}</Figure>
-        <Figure label="API calls">{formatNumber(run.calls)}</Figure>
+        <Figure label="API calls">{formatNumber(calls)}</Figure>
       </div>
       <Trouble run={run} />
       {steps ? (

@@ -30,7 +30,7 @@ const COLUMNS: TableColumn<RunOverview>[] = [
 
 export function Runs({ project }: { project: ProjectView }): ReactNode {
   const [, navigate] = useLocation();
-  const query = useRead('listRuns', { limit: 200 }, WATCH_HISTORY);
+  const query = useRead('listRuns', { limit: 100 }, WATCH_HISTORY);
   const start = useAction('startRun');
   return (
     <Page

@@ -11,7 +11,7 @@ import { ConnectionField } from '../connections/connection-dialog.tsx';
 
 const TEXT_SETTINGS = [
   ['start', 'Changed since', 'All history', 'A date or a time, in UTC, such as 2024-01-01.'],
-  ['end', 'Changed before', 'Up to now', 'Only for a backfill. A table that is mirrored needs none.'],
+  ['end', 'Changed before', 'Up to now', 'Only for a backfill. Mirror mode refuses it.'],
   ['lookback', 'Lookback, in seconds', '3600', 'How far each run reads back, for edits that show up late.'],
   ['reconcile', 'Full re-read every', '24h', 'Refreshes calculated values. A length of time, or never.'],
 ] as const;
@@ -64,12 +64,16 @@ export function SourceSettings({ source }: { source: Source }): ReactNode {
             submit();
           }}
         >
-          <ConnectionField
-            type={type}
-            value={changes.connection ?? source.connection ?? ''}
-            onChange={(connection) => change({ connection })}
-            without={source.sandbox ? 'Sample data' : source.connection ? undefined : 'The token in project.yml'}
-          />
+          {source.sandbox ? (
+            <Notice tone="info">This source reads sample data. Add another for your own account.</Notice>
+          ) : (
+            <ConnectionField
+              type={type}
+              value={changes.connection ?? source.connection ?? ''}
+              onChange={(connection) => change({ connection })}
+              without={source.connection ? undefined : 'The token in project.yml'}
+            />
+          )}
           {TEXT_SETTINGS.map(([key, label, placeholder, hint]) => (
             <Field key={key} label={label} hint={hint}>
               <Input

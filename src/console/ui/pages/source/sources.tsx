@@ -16,7 +16,7 @@ import { Streams } from './streams.tsx';
 
 const ORIGINS = [
   ['account', 'Your HubSpot account', 'Through a saved connection'],
-  ['sandbox', 'Sample data', 'A made-up account, to try things out'],
+  ['sandbox', 'Sample data', 'A made-up account, for a trial'],
 ] as const;
 
 export function Sources({ sources }: { sources: readonly Source[] }): ReactNode {
@@ -49,15 +49,18 @@ export function Sources({ sources }: { sources: readonly Source[] }): ReactNode 
           A source is the HubSpot account that your pipeline reads. mflow never writes to it.
         </Empty>
       )}
-      {isAdding && <SourceDialog isFirst={!source} onClose={() => setIsAdding(false)} />}
+      {isAdding && <SourceDialog taken={sources.map(({ name }) => name)} onClose={() => setIsAdding(false)} />}
     </Page>
   );
 }
 
-function SourceDialog({ isFirst, onClose }: { isFirst: boolean; onClose: () => void }): ReactNode {
+function SourceDialog({ taken, onClose }: { taken: readonly string[]; onClose: () => void }): ReactNode {
   const [, navigate] = useLocation();
-  const [name, setName] = useState(isFirst ? 'hubspot' : '');
+  const [typedName, setName] = useState<string>();
   const [origin, setOrigin] = useState<'account' | 'sandbox'>('account');
+  // Staging holds one account under a name, so sample data leaves the usual one free.
+  const usualName = origin === 'sandbox' ? 'sample' : 'hubspot';
+  const name = typedName ?? (taken.includes(usualName) ? '' : usualName);
   const [chosen, setConnection] = useState<string>();
   const [first = ''] = useConnectionNames('hubspot');
   const connection = chosen ?? first;

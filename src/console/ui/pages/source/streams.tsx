@@ -1,5 +1,6 @@
 import { Eye, RefreshCw, SlidersHorizontal } from 'lucide-react';
 import { type ReactNode, useEffect, useState } from 'react';
+import type { Preview } from '../../../contract/common.ts';
 import type { DiscoveredStream, Source } from '../../../contract/sources.ts';
 import { countOf, toggled } from '../../data/format.ts';
 import { refresh, useAction, useRead } from '../../data/queries.ts';
@@ -108,13 +109,20 @@ export function Streams({ source }: { source: Source }): ReactNode {
   );
 }
 
+/** Columns that are empty, or hold whole documents, go last. */
+function bulk(rows: Preview['rows'], column: string): number {
+  return Number(rows.every((row) => typeof row[column] === 'object'));
+}
+
 function PreviewDialog({ onClose, ...input }: { source: string; stream: string; onClose: () => void }): ReactNode {
   const query = useRead('previewStream', input, { gcTime: 0 });
   return (
     <Dialog title={`Preview of ${input.stream}`} isWide onClose={onClose}>
       <p className="muted">Email addresses, phone numbers and free text are masked.</p>
       <Loaded query={query} label="Reading a few records…">
-        {(preview) => <Rows {...preview} />}
+        {({ columns, rows }) => (
+          <Rows rows={rows} columns={columns.toSorted((a, b) => bulk(rows, a) - bulk(rows, b))} />
+        )}
       </Loaded>
     </Dialog>
   );
