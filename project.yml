@@ -12,14 +12,15 @@ sources:
     streams:
       - contacts
       - companies
-      - deals
-      - tickets
+      - deals: { associations: [companies, line_items], history: [dealstage] }
+      - tickets: { associations: [companies], history: [hs_pipeline_stage] }
       - owners
       - deal_pipelines
       - ticket_pipelines
       - products
       - line_items
       - quotes
+      - property_options
 
 destinations:
   warehouse:
@@ -38,6 +39,13 @@ destinations:
       analytics.hubspot_line_items: { model: stg_line_items, key: id, mode: mirror }
       analytics.hubspot_quotes: { model: stg_quotes, key: id, mode: mirror }
       analytics.deals: { model: deals, key: id, mode: mirror }
+      analytics.forecast: { model: forecast, key: [close_month, pipeline_id, owner_id], mode: mirror }
+      analytics.owner_performance: { model: owner_performance, key: owner_id, mode: mirror }
+      analytics.deal_stage_visits: { model: deal_stage_visits, key: [deal_id, entered_at], mode: mirror }
+      analytics.time_in_stage: { model: time_in_stage, key: [pipeline_id, stage_id], mode: mirror }
+      analytics.product_revenue: { model: product_revenue, key: product_id, mode: mirror }
+      analytics.company_rollup: { model: company_rollup, key: company_id, mode: mirror }
+      analytics.ticket_backlog: { model: ticket_backlog, key: day, mode: mirror }
 
 environments:
   # mflow run --env demo: a simulated HubSpot account, delivered to a DuckDB file.

@@ -1,0 +1,46 @@
+models:
+  - name: product_revenue
+    description: One row per product that is on a deal, from line items, in the account's currency.
+    columns:
+      - name: product_id
+        description: Line items that were typed in without a product are under "custom".
+        data_tests: [not_null, unique]
+      - name: won_amount
+        description: The line items of won deals. A deal without line items adds nothing here.
+      - name: items_without_amount
+        description: Line items that have no amount, or whose deal gives no rate to convert it at.
+
+unit_tests:
+  - name: line_items_are_converted_at_their_deals_rate
+    model: product_revenue
+    given:
+      - input: ref('deals')
+        format: csv
+        rows: |
+          id,status,amount,currency,home_amount
+          1,won,200,EUR,220
+          2,won,,JPY,
+          3,lost,80,,80
+      - input: ref('stg_deal_line_items')
+        format: csv
+        rows: |
+          deal_id,line_item_id
+          1,11
+          1,12
+          2,21
+          3,31
+      - input: ref('stg_line_items')
+        format: csv
+        rows: |
+          id,product_id,amount,archived
+          11,5,150,false
+          12,,50,false
+          21,5,9000,false
+          31,5,80,false
+      - { input: ref('stg_products'), rows: [] }
+    expect:
+      format: csv
+      rows: |
+        product_id,won_amount,items_without_amount
+        5,165,1
+        custom,55,0

@@ -1,0 +1,9 @@
+select
+    object,
+    property,
+    value,
+    label,
+    display_order,
+    hidden,
+    archived
+from {{ source('hubspot', 'property_options') }}

@@ -1,0 +1,185 @@
+// The marts' figures by plain loops over the sandbox's records, with no SQL and nothing that mflow has read.
+
+const DAY = 86_400_000;
+const dayOf = (time: string) => Math.floor(Date.parse(time) / DAY);
+const numberOf = (text) => (text ? Number(text) : null);
+const sum = (items, valueOf) => items.reduce((total, item) => total + (valueOf(item) ?? 0), 0);
+const mean = (values) => (values.length > 0 ? sum(values, (it) => it) / values.length : null);
+const having = (items, status) => items.filter((it) => it.status === status);
+
+function median(values: number[]) {
+  const sorted = values.toSorted((a, b) => a - b);
+  return mean(sorted.slice(Math.ceil(sorted.length / 2) - 1, Math.floor(sorted.length / 2) + 1));
+}
+
+function summarize(items, keyOf, figures) {
+  const keys = new Set(items.map(keyOf));
+  return new Map([...keys].map((key) => [key, figures(items.filter((it) => keyOf(it) === key))]));
+}
+
+export function truthOf(account) {
+  const stageOf = (object, id) =>
+    account
+      .pipelines(object)
+      .flatMap(({ stages }) => stages)
+      .find((stage) => stage.id === id);
+  const mainCompany = (object, id) => {
+    const links = account.links(object, 'companies', id);
+    return (links.find(({ label }) => label === 'Primary') ?? links[0])?.toId ?? null;
+  };
+  const isOpenTicket = (stageId) => stageOf('tickets', stageId)?.metadata.ticketState !== 'CLOSED';
+
+  const deals = account.records('deals').map(({ id, createdAt, properties: it }) => {
+    const stage = stageOf('deals', it.dealstage);
+    const home = numberOf(it.amount_in_home_currency) ?? (it.deal_currency_code ? null : numberOf(it.amount));
+    const status = it.hs_is_closed_won === 'true' ? 'won' : it.hs_is_closed === 'true' ? 'lost' : 'open';
+    const weighted = home === null || !stage ? null : home * Number(stage.metadata.probability);
+    const owner = it.hubspot_owner_id || 'unassigned';
+    return { ...it, id, createdAt, stage, home, status, weighted, owner, company: mainCompany('deals', id) };
+  });
+  const homeOf = (group, status) => sum(having(group, status), (it) => it.home);
+
+  return {
+    deals: () =>
+      summarize(
+        deals,
+        (it) => it.id,
+        ([it]) => ({
+          status: it.status,
+          stage: it.stage?.label ?? null,
+          home_amount: it.home,
+          weighted_amount: it.weighted,
+          company_id: it.company,
+          company: it.company && account.get('companies', it.company).properties.name,
+        }),
+      ),
+
+    forecast: () =>
+      summarize(
+        having(deals, 'open'),
+        (it) => `${it.closedate?.slice(0, 7) ?? 'undated'} ${it.pipeline ?? 'none'} ${it.owner}`,
+        (group) => ({
+          deals: group.length,
+          deals_without_amount: group.filter(({ home }) => home === null).length,
+          amount: homeOf(group, 'open'),
+          weighted_amount: sum(group, (it) => it.weighted),
+        }),
+      ),
+
+    owner_performance: () =>
+      summarize(
+        deals,
+        (it) => it.owner,
+        (group) => {
+          const [won, lost] = [having(group, 'won'), having(group, 'lost')];
+          const cycles = won.map((it) => dayOf(it.closedate) - dayOf(it.createdAt));
+          return {
+            open_deals: having(group, 'open').length,
+            won_deals: won.length,
+            win_rate: mean([...won.map(() => 1), ...lost.map(() => 0)]),
+            won_amount: homeOf(group, 'won'),
+            open_amount: homeOf(group, 'open'),
+            average_cycle_days: mean(cycles),
+            median_cycle_days: median(cycles),
+          };
+        },
+      ),
+
+    time_in_stage() {
+      const stays = deals.flatMap(({ id, dealstage }) => {
+        const revisions = account.history('deals', id, 'dealstage').reverse();
+        const byStage = new Map();
+        revisions.forEach(({ value, timestamp }, n) => {
+          const stay = byStage.get(value) ?? { stage: value, days: 0, entries: 0, isThere: value === dealstage };
+          if (revisions[n - 1]?.value !== value) stay.entries++;
+          if (revisions[n + 1]) stay.days += (Date.parse(revisions[n + 1].timestamp) - Date.parse(timestamp)) / DAY;
+          byStage.set(value, stay);
+        });
+        return [...byStage.values()];
+      });
+      return summarize(
+        stays,
+        (it) => it.stage,
+        (group) => {
+          const days = group.filter((it) => !it.isThere).map((it) => it.days);
+          return {
+            deals: group.length,
+            current_deals: group.length - days.length,
+            reentered_deals: group.filter((it) => it.entries > 1).length,
+            average_days: mean(days),
+            median_days: median(days),
+          };
+        },
+      );
+    },
+
+    product_revenue() {
+      const items = account.records('line_items').flatMap(({ id, properties: it }) => {
+        const [link] = account.links('line_items', 'deals', id);
+        const deal = deals.find((deal) => deal.id === link?.toId);
+        if (!deal) return [];
+        const home = (Number(it.amount) * deal.home) / Number(deal.amount);
+        return {
+          product: it.hs_product_id ?? 'custom',
+          quantity: Number(it.quantity),
+          deal,
+          status: deal.status,
+          home,
+        };
+      });
+      return summarize(
+        items,
+        (it) => it.product,
+        (group) => ({
+          won_deals: new Set(having(group, 'won').map((it) => it.deal)).size,
+          won_quantity: sum(having(group, 'won'), (it) => it.quantity),
+          won_amount: homeOf(group, 'won'),
+          open_amount: homeOf(group, 'open'),
+        }),
+      );
+    },
+
+    company_rollup() {
+      const employers = account.records('contacts').map(({ properties }) => properties.associatedcompanyid);
+      const waiting = account
+        .records('tickets')
+        .filter(({ properties }) => isOpenTicket(properties.hs_pipeline_stage))
+        .map(({ id }) => mainCompany('tickets', id));
+      const { options } = account.properties('companies').find(({ name }) => name === 'industry');
+      return summarize(
+        account.records('companies'),
+        (it) => it.id,
+        ([{ id, properties }]) => {
+          const own = deals.filter(({ company }) => company === id);
+          return {
+            industry: options.find(({ value }) => value === properties.industry)?.label ?? null,
+            contacts: employers.filter((it) => it === id).length,
+            won_deals: having(own, 'won').length,
+            won_amount: homeOf(own, 'won'),
+            open_amount: homeOf(own, 'open'),
+            open_tickets: waiting.filter((it) => it === id).length,
+          };
+        },
+      );
+    },
+
+    ticket_backlog() {
+      const tickets = account.records('tickets').map(({ id, createdAt }) => ({
+        created: dayOf(createdAt),
+        changes: account
+          .history('tickets', id, 'hs_pipeline_stage')
+          .map(({ value, timestamp }) => ({ day: dayOf(timestamp), isOpen: isOpenTicket(value) })),
+      }));
+      const days = new Map();
+      const last = Math.max(Math.floor(Date.now() / DAY), ...tickets.flatMap((it) => it.changes.map(({ day }) => day)));
+      for (let day = Math.min(...tickets.map((it) => it.created)); day <= last; day++) {
+        const existing = tickets.filter(({ created }) => created <= day);
+        days.set(new Date(day * DAY).toISOString().slice(0, 10), {
+          opened: existing.filter(({ created }) => created === day).length,
+          backlog: existing.filter(({ changes }) => changes.find((it) => it.day <= day)?.isOpen ?? true).length,
+        });
+      }
+      return days;
+    },
+  };
+}

@@ -1,0 +1,119 @@
+import { cpSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { beforeAll, describe, expect, it } from 'vitest';
+import { parse } from 'yaml';
+import { createProject, ROOT } from '../support/cli.ts';
+import { openSandbox } from '../support/crm.ts';
+import { createDatabase } from '../support/postgres.ts';
+import { truthOf } from './marts-truth.ts';
+
+/** The starter project, with its searches unthrottled. */
+async function starter(sandbox, adjust = (_streams) => undefined) {
+  const database = await createDatabase();
+  const settings = parse(readFileSync(join(ROOT, 'project.yml'), 'utf8'));
+  settings.sources.hubspot.search_per_second = 1000;
+  adjust(settings.sources.hubspot.streams);
+  const env = { HUBSPOT_TOKEN: sandbox.token, HUBSPOT_BASE_URL: sandbox.url, DATABASE_URL: database.url };
+  const project = createProject({ 'project.yml': settings }, { ...env, TZ: 'Pacific/Kiritimati' });
+  cpSync(join(ROOT, 'models'), join(project.dir, 'models'), { recursive: true });
+  await project.json('schema', '--apply');
+  return { ...project, database };
+}
+
+function keepDeleted(streams) {
+  streams.forEach((entry, index) => {
+    const [name, options] = typeof entry === 'string' ? [entry, {}] : Object.entries(entry)[0];
+    if (!/owners|_pipelines|_options/.test(name)) streams[index] = { [name]: { ...options, deleted: 'keep' } };
+  });
+}
+
+/** What the generated account lacks, and real ones have. */
+function addAwkwardCases(sandbox) {
+  const { account } = sandbox;
+  const [company, partner] = account.ids('companies');
+  const won = { pipeline: 'default', dealstage: 'closedwon' };
+  const foreign = account.create('deals', {
+    ...won,
+    amount: 1000,
+    deal_currency_code: 'EUR',
+    amount_in_home_currency: 1080,
+  });
+  account.link('deals', foreign, 'companies', company);
+  account.link('deals', foreign, 'companies', partner, 'Primary');
+  for (const values of [{ amount: 700, hs_product_id: account.ids('products')[0] }, { amount: 300 }]) {
+    account.link('deals', foreign, 'line_items', account.create('line_items', { ...values, quantity: 2 }));
+  }
+  account.create('deals', { ...won, amount: 55.55 });
+  account.create('deals', {
+    pipeline: 'default',
+    dealstage: 'qualifiedtobuy',
+    amount: 90_000,
+    deal_currency_code: 'JPY',
+  });
+  account.create('deals', { dealname: 'Nothing else' });
+
+  const wanderer = account.create('deals', { pipeline: 'default', dealstage: 'qualifiedtobuy' }, { at: '2026-10-01' });
+  ['qualifiedtobuy', 'contractsent', 'qualifiedtobuy', 'closedlost'].forEach((dealstage, n) =>
+    account.update('deals', wanderer, { dealstage }, { at: `2026-10-${10 + 3 * n}T15:00:00Z` }),
+  );
+  const closed = account.records('tickets').find(({ properties }) => properties.closed_date);
+  const [first] = account.pipelines('tickets').find(({ id }) => id === closed.properties.hs_pipeline).stages;
+  account.update('tickets', closed.id, { hs_pipeline_stage: first.id }, { at: '2026-11-05T23:30:00Z' });
+  account.create('tickets', { subject: 'No stage' });
+}
+
+describe('the starter marts', () => {
+  let sandbox, project;
+  beforeAll(async () => {
+    sandbox = await openSandbox({ contacts: 1200 });
+    project = await starter(sandbox, keepDeleted);
+    await project.json('run');
+    addAwkwardCases(sandbox);
+    for (const object of ['deals', 'companies', 'contacts', 'tickets', 'line_items']) {
+      const ids = sandbox.account.ids(object);
+      sandbox.account.archive(object, ids[5]);
+      sandbox.account.merge(object, ids[6], ids[7]);
+    }
+    await project.json('run');
+  }, 120_000);
+
+  it.each([
+    ['deals', 'id'],
+    ['forecast', "concat_ws(' ', close_month, pipeline_id, owner_id)"],
+    ['owner_performance', 'owner_id'],
+    ['time_in_stage', 'stage_id'],
+    ['product_revenue', 'product_id'],
+    ['company_rollup', 'company_id'],
+    ['ticket_backlog', 'day::text'],
+  ])("deliver %s as it follows from the account's records", async (mart, key) => {
+    const truth = truthOf(sandbox.account)[mart]();
+    const rows = await project.database.query(`select ${key} as key, to_jsonb(t) as row from analytics.${mart} t`);
+    expect(rows.length).toBeGreaterThan(5);
+    expect(rows.map((it) => it.key).sort()).toEqual([...truth.keys()].sort());
+    for (const { key, row } of rows) {
+      const figures = Object.entries(truth.get(key)).map(([name, value]) => {
+        const digits = name.endsWith('_days') ? 1.99 : 3;
+        return [name, typeof value === 'number' ? expect.closeTo(value, digits) : value];
+      });
+      expect(row, key).toMatchObject(Object.fromEntries(figures));
+    }
+  });
+
+  it('write nothing on a second run, which stays within 45 calls even when links are due, and pass verify', async () => {
+    sandbox.advance(3_600_000);
+    sandbox.requests.reset();
+    const { streams, tables } = await project.json('run');
+    expect(sandbox.requests.count({ kind: 'associations' })).toBe(3);
+    expect(sandbox.requests.count()).toBeLessThanOrEqual(45);
+    for (const result of [...streams, ...tables]) expect(result).toMatchObject({ inserted: 0, updated: 0, deleted: 0 });
+    expect((await project.json('verify')).status).toBe('ok');
+  });
+});
+
+it('builds and delivers the marts of an empty account', async () => {
+  const none = { companies: 0, deals: 0, line_items: 0, tickets: 0, quotes: 0, products: 0, owners: 0 };
+  const project = await starter(await openSandbox({ contacts: 0, counts: none }));
+  const { tables } = await project.json('run');
+  const marts = tables.filter(({ model }) => !model.startsWith('stg_'));
+  expect(marts.map(({ status, inserted }) => [status, inserted])).toEqual(Array(8).fill(['ok', 0]));
+});
