@@ -39,7 +39,7 @@ destinations:
       analytics.hubspot_line_items: { model: stg_line_items, key: id, mode: mirror }
       analytics.hubspot_quotes: { model: stg_quotes, key: id, mode: mirror }
       analytics.deals: { model: deals, key: id, mode: mirror }
-      analytics.forecast: { model: forecast, key: [close_month, pipeline_id, owner_id], mode: mirror }
+      analytics.forecast: { model: forecast, key: [close_month, pipeline_id], mode: mirror }
       analytics.owner_performance: { model: owner_performance, key: owner_id, mode: mirror }
       analytics.deal_stage_visits: { model: deal_stage_visits, key: [deal_id, entered_at], mode: mirror }
       analytics.time_in_stage: { model: time_in_stage, key: [pipeline_id, stage_id], mode: mirror }

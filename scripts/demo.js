@@ -2,9 +2,9 @@
 import { installAndBuild, run } from './set-up.js';
 
 const REVENUE = `
-  select pipeline, stage, count(*) as deals, format('{:,}', sum(home_amount)::bigint) as amount,
-    format('{:,}', sum(home_amount * probability)::bigint) as weighted
-  from deals group by pipeline, stage, stage_order order by pipeline, stage_order`;
+  select company, industry, won_deals, format('{:,}', won_amount::bigint) as won,
+    format('{:,}', open_amount::bigint) as open, contacts
+  from company_rollup order by won_amount desc limit 8`;
 
 const mflow = (args, options) => run(process.execPath, ['dist/cli.js', ...args, '--env', 'demo'], options);
 
@@ -13,7 +13,7 @@ console.log('$ mflow schema --apply --env demo');
 mflow(['schema', '--apply'], { stdio: ['ignore', 'ignore', 'inherit'] });
 console.log('$ mflow run --env demo\n');
 mflow(['run']);
-console.log('\nRevenue by stage\n');
+console.log('\nRevenue by company, from the mart company_rollup\n');
 mflow(['sql', REVENUE]);
 console.log(`
 The tables are in demo.duckdb. Next:

@@ -2,9 +2,7 @@
 select
     coalesce(strftime(close_date, '%Y-%m'), 'undated') as close_month,
     coalesce(pipeline_id, 'none') as pipeline_id,
-    coalesce(owner_id, 'unassigned') as owner_id,
     min(pipeline) as pipeline,
-    min(owner) as owner,
     count(*) as deals,
     count(*) - count(home_amount) as deals_without_amount,
     coalesce(sum(home_amount), 0) as amount,

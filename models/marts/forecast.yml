@@ -1,10 +1,10 @@
 models:
   - name: forecast
-    description: Open deals by the month in which they should close, pipeline and owner, in the account's currency.
+    description: Open deals by the month in which they should close and by pipeline, in the account's currency.
     data_tests:
       - dbt_utils.unique_combination_of_columns:
           arguments:
-            combination_of_columns: [close_month, pipeline_id, owner_id]
+            combination_of_columns: [close_month, pipeline_id]
     columns:
       - name: close_month
         description: Such as 2026-11, in UTC, or "undated". A month in the past holds overdue deals.

@@ -16,6 +16,7 @@ select
     count(*) filter (where status = 'lost') as lost_deals,
     (won_deals / nullif(won_deals + lost_deals, 0))::decimal(5, 4) as win_rate,
     coalesce(sum(home_amount) filter (where status = 'open'), 0) as open_amount,
+    coalesce(sum(weighted_amount) filter (where status = 'open'), 0) as weighted_amount,
     coalesce(sum(home_amount) filter (where status = 'won'), 0) as won_amount,
     avg(cycle_days)::decimal(9, 2) as average_cycle_days,
     median(cycle_days)::decimal(9, 2) as median_cycle_days

@@ -57,7 +57,7 @@ export function truthOf(account) {
     forecast: () =>
       summarize(
         having(deals, 'open'),
-        (it) => `${it.closedate?.slice(0, 7) ?? 'undated'} ${it.pipeline ?? 'none'} ${it.owner}`,
+        (it) => `${it.closedate?.slice(0, 7) ?? 'undated'} ${it.pipeline ?? 'none'}`,
         (group) => ({
           deals: group.length,
           deals_without_amount: group.filter(({ home }) => home === null).length,
@@ -79,6 +79,7 @@ export function truthOf(account) {
             win_rate: mean([...won.map(() => 1), ...lost.map(() => 0)]),
             won_amount: homeOf(group, 'won'),
             open_amount: homeOf(group, 'open'),
+            weighted_amount: sum(having(group, 'open'), (it) => it.weighted),
             average_cycle_days: mean(cycles),
             median_cycle_days: median(cycles),
           };

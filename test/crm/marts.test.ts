@@ -79,7 +79,7 @@ describe('the starter marts', () => {
 
   it.each([
     ['deals', 'id'],
-    ['forecast', "concat_ws(' ', close_month, pipeline_id, owner_id)"],
+    ['forecast', "concat_ws(' ', close_month, pipeline_id)"],
     ['owner_performance', 'owner_id'],
     ['time_in_stage', 'stage_id'],
     ['product_revenue', 'product_id'],
