@@ -21,14 +21,12 @@ export type Change = readonly [path: KeyPath, value: Json | undefined];
  * that environment's own overlay, so the console of one environment never alters another.
  */
 export class Settings {
-  readonly #folder: ProjectFolder;
   readonly #env: string;
   readonly #base: Layer;
   readonly #overlay?: Layer;
 
   constructor(folder: ProjectFolder) {
     const files = { dir: folder.options.dir, drafts: new Map() };
-    this.#folder = folder;
     this.#env = folder.options.env ?? DEFAULT_ENV;
     this.#base = readLayer(readText(files, PROJECT_FILE, MAX_YAML_MB) ?? '', PROJECT_FILE);
     this.#overlay = readEnvironments(files, this.#base, new Mistakes()).overlay(this.#env);

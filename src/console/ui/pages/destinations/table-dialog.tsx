@@ -37,7 +37,7 @@ export function TableDialog({
   const [mode, setMode] = useState((mapping?.mode ?? 'upsert') as Mode);
   const [skipsBadRows, setSkipsBadRows] = useState(mapping?.on_bad_row === 'skip');
 
-  const model = chosenModel ?? (models.length === 1 ? (models[0] as string) : '');
+  const model = chosenModel ?? (models.length === 1 ? models[0] : undefined) ?? '';
   const described = useRead('getModel', model ? { model } : undefined);
   const sources = described.data?.columns ?? [];
   const isAirtable = type === 'airtable';
