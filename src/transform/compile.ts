@@ -4,6 +4,7 @@ import type { Connection } from '../staging/database.ts';
 import { displayRows } from '../staging/display-rows.ts';
 import { manifest } from '../staging/manifest.ts';
 import { streamRecords } from '../staging/streams.ts';
+import { hasRows } from './build/incremental.ts';
 import { modelScope } from './build/materialize.ts';
 import { readCatalog } from './build/site.ts';
 import { checkModels } from './check.ts';
@@ -51,7 +52,7 @@ export async function compileModel(
     const table = relationKey(model.relation);
     const addsRows =
       model.materialized === 'incremental' && !model.config.full_refresh && catalog.get(table) === 'table';
-    return rendered(oracleOf(connection), addsRows && (await connection.count(`select count(*) from ${table}`)) > 0);
+    return rendered(oracleOf(connection), addsRows && (await hasRows(connection, model.relation)));
   });
   if (fromStaging !== undefined) return fromStaging;
 

@@ -164,7 +164,11 @@ test('relations follow their models, and history is kept', async () => {
   });
   await project.build();
   expect(Object.fromEntries(await project.values(RELATIONS))).toEqual({
-    ...{ here: 'VIEW', history: 'BASE TABLE', log: 'BASE TABLE', to_table: 'BASE TABLE', to_view: 'VIEW' },
+    here: 'VIEW',
+    history: 'BASE TABLE',
+    log: 'BASE TABLE',
+    to_table: 'BASE TABLE',
+    to_view: 'VIEW',
   });
   expect(Object.keys(await project.manifest())).toEqual(['moved', 'to_nothing', 'to_table', 'to_view']);
 

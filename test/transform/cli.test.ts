@@ -52,6 +52,27 @@ test('a dbt project builds, tests and keeps its history', async () => {
   });
 });
 
+test('each model that reaches outside is refused by name, and the others are built', async () => {
+  const refused = {
+    file: "select * from read_csv('seeds/s.csv')",
+    attach: "attach 'other.duckdb'",
+    install: 'install httpfs',
+    write: "delete from {{ ref('s') }}",
+    second: "select 1; drop table {{ ref('s') }}",
+  };
+  const project = createProject({
+    'project.yml': 'name: shop',
+    'seeds/s.csv': 'n\n1',
+    'models/fine.sql': "{{ config(materialized='table') }} from {{ ref('s') }}",
+    ...Object.fromEntries(Object.entries(refused).map(([name, sql]) => [`models/${name}.sql`, `-- ${name}\n${sql}`])),
+  });
+  const { code, stdout, stderr } = await project.cli('transform', '--full-refresh');
+  expect(code).toBe(1);
+  for (const name of Object.keys(refused))
+    expect(stderr).toContain(`[sql_not_allowed] models/${name}.sql:2: The model ${name} `);
+  expect(stdout).toMatch(/^fine +ok +table +1 /m);
+});
+
 test('a model that was written just before a kill is not delivered as what it was before', async () => {
   const slow = `${TABLE} select sum(hash(range)) as n from range({{ var('size', 1) }}), {{ ref('a') }}`;
   const project = createProject({
@@ -61,11 +82,18 @@ test('a model that was written just before a kill is not delivered as what it wa
   });
   await project.json('transform');
   await project.json('schema', '--apply');
+  await project.json('deliver');
   const { child, output, done } = project.start(['transform', '--vars', '{n: 2, size: 1000000000000}']);
   while (!output.stderr.includes('transform a: ok') && child.exitCode === null) await sleep(10);
   child.kill('SIGKILL');
   await done;
   expect(await project.json('sql', 'from a')).toEqual([{ n: 2 }]);
+  // Its record may or may not have been saved by then, but it never passes for the table that was delivered.
+  const [table] = JSON.parse((await project.cli('deliver', '--json')).stdout).tables;
+  expect([
+    ['model_not_ready', 0],
+    [undefined, 1],
+  ]).toContainEqual([table.errors[0]?.code, table.inserted]);
   await project.json('transform', '-s', 'a');
   expect(await project.json('sql', 'from a')).toEqual([{ n: 1 }]);
 });

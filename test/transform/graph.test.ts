@@ -194,6 +194,7 @@ describe('selection', () => {
 
   test('--exclude takes out models with their tests, or a test alone', () => {
     expect(chosen('', ['revenue+', 'tag:none'])).toBe('crm.deals stg_deals stg_rates');
+    expect(chosen('report', ['resource_type:*test'])).toBe('report');
     expect(chosen('report', ['unique_report_id'])).toBe('report');
   });
 

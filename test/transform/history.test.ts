@@ -37,10 +37,22 @@ describe('an incremental model', () => {
     await project.feed('v, k, j', "('B', 1, null), ('d', 3, 1)");
     expect(await project.values('select v from a order by k, j')).toEqual([['a'], ['B'], ['c'], ['d']]);
     const { revision } = (await project.manifest()).a;
-    await project.feed('k, j, v', "(3, 1, 'd')");
+    expect((await project.feed('k, j, v', "(3, 1, 'd')")).byName.a.reused).toBe(false);
     expect((await project.manifest()).a.revision).toBe(revision);
     await project.feed('k, j, v', "(3, 1, 'D')");
     expect((await project.manifest()).a.revision).not.toBe(revision);
+  });
+
+  test('runs again on the same inputs until that changes nothing', async () => {
+    const project = modelProject({
+      'models/stepwise.sql': `{{ config(materialized='incremental', unique_key='n') }}
+        {% if is_incremental() %} select least(max(n) + 1, 3) as n from {{ this }} {% else %} select 1 as n {% endif %}`,
+      'models/appending.sql': "{{ config(materialized='incremental') }} select 1 as n",
+    });
+    const runs = [];
+    for (let run = 0; run < 5; run++) runs.push((await project.build()).byName);
+    expect(runs.map(({ stepwise }) => (stepwise.reused ? 'reused' : stepwise.rows))).toEqual([1, 2, 3, 3, 'reused']);
+    expect(runs.map(({ appending }) => appending.rows)).toEqual([1, 2, 3, 4, 5]);
   });
 
   test('merges some columns, and refuses a key that is repeated or unknown', async () => {

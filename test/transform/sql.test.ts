@@ -78,6 +78,7 @@ describe('isolation', () => {
     ['select 1); drop table t; select (1', /second statement, which writes to the database \(DROP\)/],
     ['set threads = 1', /runs a command \(SET\)/],
     ['from checkpoint()', /changes the database/],
+    ['select 1) union (select 2', /closes no bracket/],
     ['-- nothing', /holds no SQL/],
   ])('refuses %s', (text, message) => expect(() => isolateQuery(sql(text), 'It')).toThrow(message));
 

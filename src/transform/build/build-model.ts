@@ -4,7 +4,8 @@ import type { ManifestEntry } from '../../staging/manifest.ts';
 import { isModel, isView, type Model, type Node } from '../graph/nodes.ts';
 import { hashOf } from '../hash.ts';
 import type { Statement } from '../sql/isolation.ts';
-import { quoteRelation, relationKey } from '../sql/relation.ts';
+import { type Relation, relationKey } from '../sql/relation.ts';
+import { hasRows } from './incremental.ts';
 import {
   createView,
   hasHooks,
@@ -22,6 +23,8 @@ import { isBuilt, oracleFor, type Site, versionOf } from './site.ts';
  * that would stand on this many is stored as a table, which keeps the work linear.
  */
 const MAX_VIEW_DEPTH = 50;
+/** The fingerprint of a build that could come out differently next time. No other equals it. */
+const UNREPEATABLE = '';
 
 export interface Built {
   readonly rows?: number | undefined;
@@ -41,8 +44,13 @@ export function assertBuildable(site: Site, model: Model): void {
 }
 
 /** The inputs' versions, if SQL that reads them gives the same result for as long as these stay the same. */
-export function stableInputs(site: Site, query: Statement | undefined, inputs: readonly Node[]): string[] | undefined {
-  const known = new Set(inputs.map(({ relation }) => relationKey(relation)));
+export function stableInputs(
+  site: Site,
+  query: Statement | undefined,
+  inputs: readonly Node[],
+  own?: Relation,
+): string[] | undefined {
+  const known = new Set([...inputs.map(({ relation }) => relation), ...(own ? [own] : [])].map(relationKey));
   if (query?.reads.volatile || query?.reads.relations.some((relation) => !known.has(relationKey(relation))))
     return undefined;
   const versions = inputs.map((input) => versionOf(site, input));
@@ -51,65 +59,90 @@ export function stableInputs(site: Site, query: Statement | undefined, inputs: r
 
 /** Brings a model's relation up to date, and notes it in the ledger. */
 export async function buildModel(site: Site, model: Model, refreshAll: boolean): Promise<Built> {
-  const { graph, ledger, lanes, catalog, scratchDir } = site;
+  const { ledger } = site;
   const { materialized, config, parents, relation } = model;
   const previous = ledger.of(model);
-  const existing = catalog.get(relationKey(relation));
-  const fullRefresh = materialized !== 'snapshot' && (config.full_refresh ?? refreshAll);
-  const accumulates = materialized === 'snapshot' || materialized === 'incremental';
-  let addsRows = accumulates && existing === 'table' && previous.materialized === materialized && !fullRefresh;
-  if (addsRows && materialized === 'incremental') {
-    // `> (select max(…) from this)` is never true of an empty table, which would therefore stay empty for good.
-    const anyRow = `select count(*) from (from ${quoteRelation(relation)} limit 1)`;
-    addsRows = (await lanes.parallel(model.name, (connection) => connection.count(anyRow))) > 0;
-  }
+  const job = await planJob(site, model, refreshAll);
+  const { query, storeAs, addsRows, scope } = job;
 
-  const log = (message: string): void => site.emit({ kind: 'log', stage: 'transform', subject: model.name, message });
-  const scope = modelScope(graph, model, {
-    isIncremental: addsRows && materialized === 'incremental',
-    fullRefresh,
-    log,
-  });
-  const query = await modelQuery(graph, model, scope, oracleFor(site, model.name));
-
-  const depth = parents.reduce((most, parent) => Math.max(most, ledger.of(parent).depth ?? 0), 0) + 1;
-  const storeAs = isView(model) && depth <= MAX_VIEW_DEPTH ? 'view' : 'table';
-  const inputs = stableInputs(site, query, parents);
+  const inputs = hasHooks(model) ? undefined : stableInputs(site, query, parents, addsRows ? relation : undefined);
   const contract = config.contract?.enforced && model.definition.properties?.value.columns;
-  const recipe = [relation, materialized, storeAs, config, contract, query?.text ?? model.checksum()];
-  const fingerprint = accumulates ? hashOf(relation) : inputs && !hasHooks(model) ? hashOf(recipe, inputs) : undefined;
-  const isKnown = fingerprint !== undefined && fingerprint === previous.fingerprint && existing === storeAs;
-  const reused = isKnown && !accumulates && !fullRefresh;
+  const fingerprint =
+    inputs && hashOf(relation, materialized, config, contract, query?.text ?? model.checksum(), inputs);
+  const isOnRecord = previous.fingerprint !== undefined && job.existing === storeAs;
+  const reused = isOnRecord && fingerprint === previous.fingerprint && !scope.fullRefresh;
+  const written = reused ? { rows: previous.rows, hasChanged: false, warnings: [] } : await write(site, job);
 
-  let written: Written = { rows: previous.rows, hasChanged: false, warnings: [] };
-  if (!reused) {
-    const withRoom = lanes.withRoom.bind(lanes);
-    const job: Job = { graph, model, scope, query, storeAs, existing, addsRows, scratchDir, withRoom };
-    await ledger.beforeWrite();
-    if (query && isPlainView(job)) {
-      await lanes.batched(model.name, (connection) => createView(connection, job, query));
-      written = { hasChanged: true, warnings: [] };
-    } else {
-      written = await lanes.parallel(model.name, (connection) => {
-        site.emit({ kind: 'started', stage: 'transform', subject: model.name });
-        return materialize(connection, job);
-      });
-    }
-    catalog.set(relationKey(relation), storeAs);
-  }
-
-  const isAsBefore = isKnown && !written.hasChanged;
+  const isAsBefore = isOnRecord && !written.hasChanged;
   ledger.update(model, {
-    ...{ relation, materialized, checksum: model.checksum(), fingerprint, sql: query?.text, rows: written.rows },
+    relation,
+    materialized,
+    checksum: model.checksum(),
+    fingerprint: (written.hasChanged && mayAddMore(job) ? undefined : fingerprint) ?? UNREPEATABLE,
+    sql: query?.text,
+    rows: written.rows,
     revision: isAsBefore ? previous.revision : randomBytes(12).toString('hex'),
-    depth: storeAs === 'view' ? depth : undefined,
-    volatile: (storeAs === 'view' && !inputs) || undefined,
+    depth: storeAs === 'view' ? depthOf(site, model) : undefined,
+    volatile: (storeAs === 'view' && !stableInputs(site, query, parents)) || undefined,
     blindToDeletes: model.blindToDeletes,
     ...provenance(site, model),
     ...(isAsBefore ? {} : { passed: {}, failed: [] }),
     setback: undefined,
   });
   return { rows: written.rows, reused, warnings: written.warnings };
+}
+
+async function planJob(site: Site, model: Model, refreshAll: boolean): Promise<Job> {
+  const { graph, ledger, lanes, catalog, scratchDir, emit } = site;
+  const { name, materialized, config, relation } = model;
+  const existing = catalog.get(relationKey(relation));
+  const fullRefresh = materialized !== 'snapshot' && (config.full_refresh ?? refreshAll);
+  const isOwnTable = existing === 'table' && ledger.of(model).materialized === materialized;
+  const isIncremental =
+    materialized === 'incremental' &&
+    isOwnTable &&
+    !fullRefresh &&
+    (await lanes.parallel(name, (connection) => hasRows(connection, relation)));
+  const log = (message: string): void => emit({ kind: 'log', stage: 'transform', subject: name, message });
+  const scope = modelScope(graph, model, { isIncremental, fullRefresh, log });
+  return {
+    graph,
+    model,
+    scope,
+    query: await modelQuery(graph, model, scope, oracleFor(site, name)),
+    storeAs: isView(model) && depthOf(site, model) <= MAX_VIEW_DEPTH ? 'view' : 'table',
+    existing,
+    addsRows: isIncremental || (materialized === 'snapshot' && isOwnTable),
+    scratchDir,
+    withRoom: lanes.withRoom.bind(lanes),
+  };
+}
+
+async function write({ ledger, lanes, catalog, emit }: Site, job: Job): Promise<Written> {
+  const { model, query } = job;
+  let written: Written = { hasChanged: true, warnings: [] };
+  await ledger.beforeWrite();
+  if (query && isPlainView(job)) {
+    await lanes.batched(model.name, (connection) => createView(connection, job, query));
+  } else {
+    written = await lanes.parallel(model.name, (connection) => {
+      emit({ kind: 'started', stage: 'transform', subject: model.name });
+      return materialize(connection, job);
+    });
+  }
+  catalog.set(relationKey(model.relation), job.storeAs);
+  return written;
+}
+
+/** Whether the same SQL over the same inputs could change the table again: it appends, or it reads the table. */
+function mayAddMore({ model: { materialized, config, relation }, query }: Job): boolean {
+  const appends =
+    materialized === 'incremental' && (!config.unique_key?.length || config.incremental_strategy === 'append');
+  return appends || (query?.reads.relations.some((read) => relationKey(read) === relationKey(relation)) ?? false);
+}
+
+function depthOf({ ledger }: Site, { parents }: Model): number {
+  return parents.reduce((most, parent) => Math.max(most, ledger.of(parent).depth ?? 0), 0) + 1;
 }
 
 /** Where two parents saw a stream at different revisions, the older one counts, so that `deliver` notices. */

@@ -1,8 +1,18 @@
+import type { Connection } from '../../staging/database.ts';
 import { quoteName } from '../../staging/sql.ts';
+import { quoteRelation, type Relation } from '../sql/relation.ts';
 import { alignColumns, assertUniqueKeys, BATCH, columnOrExpression, keyExpressions, type Merge } from './merge.ts';
 
 /** A larger batch is taken to change something, since comparing it would cost more than it can save. */
 const MOST_ROWS_COMPARED = 20_000;
+
+/**
+ * An incremental model whose table is empty is built in full: `> (select max(…) from this)` is never true of it, so it
+ * would stay empty for good.
+ */
+export async function hasRows(connection: Connection, relation: Relation): Promise<boolean> {
+  return (await connection.count(`select count(*) from (from ${quoteRelation(relation)} limit 1)`)) > 0;
+}
 
 /** Merges the batch into an incremental model's table. Resolves to whether the table has changed. */
 export async function mergeIncremental(merge: Merge, batchRows: number): Promise<boolean> {

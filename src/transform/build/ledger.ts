@@ -13,7 +13,7 @@ type Standing = Pick<ManifestEntry, 'status' | 'reason'>;
 export interface Build extends Omit<ManifestEntry, 'relation' | 'status' | 'reason'> {
   readonly relation: Relation;
   readonly materialized: Materialized | 'stream';
-  /** Of all that went into it. While it stays the same, building again would give the same rows. */
+  /** Of all that went into it. While it stays the same, building again would give the same rows. An interrupted build has none. */
   readonly fingerprint?: string | undefined;
   readonly rows?: number | undefined;
   /** How many views are stacked here, this one included. */

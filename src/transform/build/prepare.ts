@@ -6,7 +6,7 @@ import { isModel, type Model, type Stream } from '../graph/nodes.ts';
 import { hashOf } from '../hash.ts';
 import { DEFAULT_SCHEMA, quoteRelation, relationKey } from '../sql/relation.ts';
 import type { Build } from './ledger.ts';
-import { isBuilt, type Site } from './site.ts';
+import { exists, type Site } from './site.ts';
 
 /** The statements that give streams their empty tables. */
 export function emptyStreamsSql(streams: readonly Stream[]): string[] {
@@ -26,7 +26,7 @@ export async function prepareStreams(site: Site): Promise<void> {
     (node): node is Stream =>
       node.kind === 'stream' &&
       !records.has(node.name) &&
-      (!isBuilt(site, node) || ledger.of(node).fingerprint !== hashOf(node.declared.columns)),
+      (!exists(site, node) || ledger.of(node).fingerprint !== hashOf(node.declared.columns)),
   );
   if (missing.length === 0) return;
   await lanes.alone((connection) => runTogether(connection, emptyStreamsSql(missing)));
@@ -71,7 +71,7 @@ export async function prepareRelations(site: Site, due: readonly Model[], fullRe
   }
 
   const statements = [
-    ...schemasSql(sound.filter((model) => !isBuilt(site, model))),
+    ...schemasSql(sound.filter((model) => !exists(site, model))),
     ...dropped.map((key) => `drop ${catalog.get(key)} ${key}`),
   ];
   if (statements.length === 0) return;

@@ -62,6 +62,13 @@ export function oracleFor({ lanes }: Site, subject: string): Oracle {
   return (question) => lanes.parallel(subject, (connection) => question.answer(connection));
 }
 
-export function isBuilt({ catalog }: Site, node: Node): boolean {
+export function exists({ catalog }: Site, node: Node): boolean {
   return catalog.has(relationKey(node.relation));
+}
+
+/** Whether the node's relation exists and is its own work, not something else under that name. */
+export function isBuilt(site: Site, node: Node): boolean {
+  const { revision, relation } = site.ledger.of(node);
+  const isOwn = node.kind === 'stream' || (revision !== '' && relationKey(relation) === relationKey(node.relation));
+  return isOwn && exists(site, node);
 }

@@ -103,7 +103,11 @@ export function timeObject(time: Date): HostObject {
   return new HostObject('time', {
     text: isoformat.replace('T', ' '),
     attributes: {
-      ...{ year: Number(Y), month: Number(m), day: Number(d), hour: Number(H), minute: Number(M) },
+      year: Number(Y),
+      month: Number(m),
+      day: Number(d),
+      hour: Number(H),
+      minute: Number(M),
       date: method('date', () => iso.slice(0, 10)),
       isoformat: method('isoformat', () => isoformat),
       strftime: hostFunction('strftime', ['format'], ({ format }) => String(format).replace(/%(.)/g, field)),

@@ -90,9 +90,17 @@ export function upstreamOf(graph: Graph, names: readonly string[]): { models: st
 function createStream(declared: DeclaredStream): Stream {
   const { source, name, enabled } = declared;
   return {
-    ...{ kind: 'stream', name: streamId(declared), declared, enabled, relation: { schema: source, name } },
-    ...{ aliases: [streamId(declared), `raw.${source}__${name}`], tags: [], parents: [], tests: [] },
-    ...{ errors: [], warnings: [] },
+    kind: 'stream',
+    name: streamId(declared),
+    declared,
+    enabled,
+    relation: { schema: source, name },
+    aliases: [streamId(declared), `raw.${source}__${name}`],
+    tags: [],
+    parents: [],
+    tests: [],
+    errors: [],
+    warnings: [],
   };
 }
 

@@ -19,9 +19,21 @@ const readOnce = new WeakMap<Settings, ModelConfig>();
 export function createModel(definition: Definition, templates: Templates, checksum: () => string): Model {
   const { name } = definition;
   const model: Model = {
-    ...{ kind: 'model', name, definition, checksum, relation: { schema: DEFAULT_SCHEMA, name } },
-    ...{ materialized: 'view', enabled: true, config: {}, hooks: { pre_hook: [], post_hook: [] } },
-    ...{ tags: [], aliases: [], parents: [], tests: [], errors: [], warnings: [] },
+    kind: 'model',
+    name,
+    definition,
+    checksum,
+    relation: { schema: DEFAULT_SCHEMA, name },
+    materialized: 'view',
+    enabled: true,
+    config: {},
+    hooks: { pre_hook: [], post_hook: [] },
+    tags: [],
+    aliases: [],
+    parents: [],
+    tests: [],
+    errors: [],
+    warnings: [],
   };
   for (const settings of definition.settings) {
     gather(model.errors, () => {

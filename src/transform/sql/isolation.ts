@@ -128,7 +128,13 @@ function commandText({ text }: Token): string {
 
 function confine(sql: UserSql, tokens: readonly Token[], refuse: Refuse): Statement {
   const hasWith = bare(tokens[0]) === 'with';
+  let depth = 0;
   for (const [at, token] of tokens.entries()) {
+    depth += Number(bare(token) === '(') - Number(bare(token) === ')');
+    if (depth < 0) {
+      const place = sql.placeAt(token.offset);
+      throw new MflowError('sql_syntax', 'This ")" closes no bracket.', { place });
+    }
     const [before, next] = [bare(tokens[at - 1]), bare(tokens[at + 1])];
     const isCall = next === '(' && token.kind !== 'string' && before !== 'as' && before !== 'with';
     if (isCall && FILE_FUNCTION.test(token.text)) refuse(token, `reads a file (${token.text})`, NO_FILES);

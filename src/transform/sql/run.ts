@@ -3,6 +3,7 @@ import { messageOf, MflowError } from '../../sdk/errors.ts';
 import { nearest } from '../../sdk/suggest.ts';
 import type { Connection, ResultColumn } from '../../staging/database.ts';
 import { assertOneStatement, type UserSql } from './isolation.ts';
+import { tokenize } from './tokens.ts';
 
 /** DuckDB's error under `errors_as_json`. */
 interface Report {
@@ -79,7 +80,10 @@ export function explain(thrown: unknown, sql: UserSql, before?: string): unknown
     const guess = nearest(column, candidates);
     const others = candidates.length > 0 ? `The nearest columns are ${candidates.join(', ')}.` : undefined;
     const hint = guess === undefined ? others : `Did you mean "${guess}"?`;
-    return new MflowError('unknown_column', `There is no column "${column}" here.`, { place, hint });
+    // DuckDB gives no position for a name in EXCLUDE or USING.
+    const named = tokenize(sql.text).find(({ text }) => text === column.toLowerCase());
+    const at = offset === undefined && named ? sql.placeAt(named.offset) : place;
+    return new MflowError('unknown_column', `There is no column "${column}" here.`, { place: at, hint });
   }
   if (type === 'Permission') {
     const hint = 'Put the data in seeds/, or load it with a source.';
