@@ -15,21 +15,22 @@ export interface Change {
   discard(): void;
 }
 
-/** Makes a {@link Change} query from one with `position`, `id`, and an expression of text for each column. */
+/** Makes a {@link Change} query from a FROM clause, and expressions over it: one of text for each column. */
 export function typedSelect(
-  query: string,
+  { from, position, id }: { readonly from: string; readonly position: string; readonly id: string },
   columns: readonly (readonly [string, Column])[],
   texts: readonly string[],
 ): string {
-  const converted = columns.map(([, { type }], n) =>
-    type === 'json' ? `, ${texts[n]}::json as v${n}` : `, ${convertSql(texts[n] ?? '', type)} as v${n}`,
-  );
-  const unfit = columns.flatMap(([name, { type }], n) =>
-    type === 'text' || type === 'json'
-      ? []
-      : [`case when ${isUnfitSql(texts[n] ?? '', `v${n}`)} then ${quoteText(`${JSON.stringify(name)},`)} end`],
-  );
-  return `select position as ${POSITION}, id as _dlt_id${columns.map(([name], n) => `, v${n} as ${quoteName(name)}`).join('')},
-      concat('', ${unfit.join(', ') || "''"}) as ${UNFIT}
-    from (select *${converted.join('')} from (${query}))`;
+  const inner = [`${position} as position`, `${id} as id`];
+  const outer = [`position as ${POSITION}`, 'id as _dlt_id'];
+  const unfit = ["''"];
+  for (const [n, [name, { type }]] of columns.entries()) {
+    const text = texts[n] ?? 'null';
+    inner.push(`${type === 'json' ? `${text}::json` : convertSql(text, type)} as v${n}`);
+    outer.push(`v${n} as ${quoteName(name)}`);
+    if (type === 'text' || type === 'json') continue;
+    inner.push(`${text} as t${n}`);
+    unfit.push(`case when ${isUnfitSql(`t${n}`, `v${n}`)} then ${quoteText(`${JSON.stringify(name)},`)} end`);
+  }
+  return `select ${outer.join(', ')}, concat(${unfit.join(', ')}) as ${UNFIT} from (select ${inner.join(', ')} from ${from})`;
 }

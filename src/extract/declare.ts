@@ -78,6 +78,8 @@ export function declareStream(source: string, resource: Resource, declared: Colu
     if (!COLUMN_TYPES.includes(type)) {
       refuse(`gives "${column}" the unknown type "${type}"`, didYouMean(String(type), COLUMN_TYPES));
     }
+    if (within !== undefined && stream.key.includes(column))
+      refuse(`has its key "${column}" within "${within}"`, 'Yield it in the row.');
     if (within !== undefined && columnOf(stream, within)?.type !== 'json') {
       refuse(`has "${column}" within "${within}", which is not a json column`);
     }

@@ -31,6 +31,8 @@ export function extractStreams(
   return context.staging.use({ fileAccess: true }, async (connection, database) => {
     const records = await streamRecords.all(connection);
     const dlt = new DltTables(context.project.name, context.runId, await nextLoadTime(connection, records));
+    // This optimizer finds nothing in a load's queries, and takes the square of a table's width to look.
+    await connection.run("set disabled_optimizers = 'common_subexpressions'");
     const store = new Store(connection, database, records, dlt);
     const known = await accounts.all(connection);
     const streams = described.map((stream) => {

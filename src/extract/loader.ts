@@ -17,6 +17,8 @@ import { Tally } from './tally.ts';
 /** A load starts when this much is spooled, or this long after the last one, whichever comes first. */
 const LOAD_CHARACTERS = 24 * 2 ** 20;
 const LOAD_INTERVAL_MS = 2000;
+/** Each load costs time for every column, rows or not. Beyond this many columns, loads grow in proportion. */
+const WIDE = 500;
 
 const NO_ROWS: Change = { rows: () => undefined, deletes: () => undefined, discard: () => undefined };
 
@@ -42,6 +44,7 @@ export class Loader {
   #tables: Tables;
   #changes: Change[] = [];
   #isUnchanged = false;
+  readonly #scale: number;
   #position = 0;
   #checkpoint: { readonly state: Json; readonly position: number } | undefined;
   #loading: Promise<void> = Promise.resolve();
@@ -53,12 +56,18 @@ export class Loader {
   constructor(options: LoaderOptions) {
     this.#options = options;
     this.#tables = options.shape.tables();
+    this.#scale = Math.max(1, Object.keys(this.#tables[0].columns).length / WIDE);
   }
 
   async addRows(records: readonly SourceRecord[], only?: readonly string[]): Promise<void> {
     if (records.length === 0) return;
     const entries = this.#flatten(records);
-    this.#spool(only, (spool) => entries.forEach((rows, table) => spool.addRows(table, rows)));
+    this.#spool(only, (spool) => {
+      for (const table of this.#tables) {
+        const rows = entries.get(table.name);
+        if (rows) spool.addRows(table, rows);
+      }
+    });
     this.#position += records.length;
     this.#options.tally.read += records.length;
     await this.#loadIfDue();
@@ -168,9 +177,12 @@ export class Loader {
       this.#isOverdue = true;
       const timer = this.#timer;
       void this.#loading.then(() => this.#timer === timer && this.#mayLoad && this.#load());
-    }, LOAD_INTERVAL_MS);
+    }, LOAD_INTERVAL_MS * this.#scale);
     const size = this.#changes.reduce((sum, change) => sum + (change instanceof Spool ? change.size : 0), 0);
-    if (!this.#mayLoad || (size < LOAD_CHARACTERS && !(this.#isOverdue && this.#options.disposition === 'append')))
+    if (
+      !this.#mayLoad ||
+      (size < LOAD_CHARACTERS * this.#scale && !(this.#isOverdue && this.#options.disposition === 'append'))
+    )
       return;
     await this.#settle();
     this.#load();

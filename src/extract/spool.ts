@@ -1,80 +1,75 @@
-import { appendFileSync, rmSync } from 'node:fs';
-import { join } from 'node:path';
 import type { Column } from '../sdk/columns.ts';
-import { quoteName, quotePath, quoteText } from '../staging/sql.ts';
+import { quoteName } from '../staging/sql.ts';
 import { type Change, typedSelect } from './change.ts';
-import { type Table, UNFIT } from './table.ts';
+import { LineFile } from './line-file.ts';
+import { POSITION, type Table } from './table.ts';
 
 /** A flat row, with its place in the read and its `_dlt_id`. */
 export interface Entry {
   readonly position: number;
   readonly id: string;
-  readonly row: object;
+  readonly row: Readonly<Record<string, unknown>>;
 }
 
-/** JSON.stringify writes only a lone surrogate as an escape. Matching `\\` too keeps a literal backslash out of it. */
-const LONE_SURROGATE = /\\\\|\\ud[89a-f][0-9a-f]{2}/g;
+const ID = '_mflow_id';
 
-let filesMade = 0;
-
-/** Entries for one table, as a file of JSON lines. */
-class SpoolFile {
-  readonly path: string;
+/**
+ * Entries for one table. A JSON column that others are `within` has a file of its own, line for line beside the rows',
+ * so that its keys are read as columns too. Taking them out of a struct costs DuckDB the square of their number.
+ */
+class SpooledRows {
+  readonly #rows: LineFile;
+  readonly #containers = new Map<string, LineFile>();
   /** The fields that any row gives itself. */
   readonly #fields = new Set<string>();
-  #longestLine = 0;
-  size = 0;
-  repairs = 0;
 
-  constructor(dir: string) {
-    this.path = join(dir, `${++filesMade}.ndjson`);
+  constructor(dir: string, containers: Iterable<string>) {
+    this.#rows = new LineFile(dir);
+    for (const name of containers) this.#containers.set(name, new LineFile(dir));
+  }
+
+  get files(): LineFile[] {
+    return [this.#rows, ...this.#containers.values()];
   }
 
   add(entries: readonly Entry[]): void {
-    let text = '';
-    for (const { position, id, row } of entries) {
+    const apart = Object.fromEntries([...this.#containers.keys()].map((name) => [name, undefined]));
+    const lines = entries.map(({ position, id, row }) => {
       for (const field in row) this.#fields.add(field);
-      const line = `{"position":${position},"id":"${id}","row":${stringify(row)}}\n`;
-      this.#longestLine = Math.max(this.#longestLine, line.length);
-      text += line;
-    }
-    if (text.includes('\\ud')) {
-      text = text.replace(LONE_SURROGATE, (found) => (found.length === 2 ? found : (this.repairs++, '\uFFFD')));
-    }
-    appendFileSync(this.path, text, { mode: 0o600 });
-    this.size += text.length;
+      const members = stringify(this.#containers.size > 0 ? { ...row, ...apart } : row).slice(1);
+      return `{"${POSITION}":${position},"${ID}":"${id}"${members === '}' ? '' : ','}${members}`;
+    });
+    this.#rows.append(lines);
+    for (const [name, file] of this.#containers) file.append(entries.map(({ row }) => stringify(row[name] ?? null)));
   }
 
   /** Every value is read as text and converted in SQL, so one that does not fit costs only itself. */
   select(columns: readonly (readonly [string, Column])[], upTo: number): string {
-    const given = new Map<string, string>();
-    const containers = new Map<string, Record<string, string>>();
-    const texts = columns.map(([name, { type, within, origin = name }]) => {
+    const given = new Map([
+      [POSITION, 'BIGINT'],
+      [ID, 'VARCHAR'],
+    ]);
+    const keys = new Map([...this.#containers.keys()].map((name) => [name, new Map<string, string>()]));
+    const texts = columns.map(([name, { type, within = '', origin = name }]) => {
+      if (keys.has(name)) return `nullif(${quoteName(`whole ${name}`)}.json, 'null')`;
       const readAs = type === 'json' ? 'JSON' : 'VARCHAR';
       const places: string[] = [];
       if (this.#fields.has(name)) {
         given.set(name, readAs);
-        places.push(`row.${quoteName(name)}`);
+        places.push(quoteName('row', name));
       }
-      if (within !== undefined && this.#fields.has(within)) {
-        given.set(within, 'JSON');
-        const members = containers.get(within) ?? {};
-        containers.set(within, Object.assign(members, { [origin]: readAs }));
-        places.push(quoteName(`in ${within}`, origin));
-      }
+      if (keys.get(within)?.set(origin, readAs)) places.push(quoteName(`keys ${within}`, origin));
       return places.length > 1 ? `coalesce(${places.join(', ')})` : (places[0] ?? `null::${readAs}`);
     });
-    const struct = [...given].map(([name, type]) => `${quoteName(name)} ${type}`).join(', ') || `${UNFIT} VARCHAR`;
-    const opened = [...containers].map(
-      ([name, members]) =>
-        `, from_json(row.${quoteName(name)}, ${quoteText(JSON.stringify(members))}) as ${quoteName(`in ${name}`)}`,
-    );
-    const lines = `select *${opened.join('')}
-      from read_json(${quotePath(this.path)}, format = 'newline_delimited', hive_partitioning = false,
-        maximum_object_size = ${Math.max(2 ** 21, 3 * this.#longestLine)},
-        columns = {position: 'BIGINT', id: 'VARCHAR', row: ${quoteText(`STRUCT(${struct})`)}})
-      ${Number.isFinite(upTo) ? `where position <= ${upTo}` : ''}`;
-    return typedSelect(lines, columns, texts);
+    const relations = [`${this.#rows.readKeys(given, false)} as "row"`];
+    for (const [name, file] of this.#containers) {
+      const types = keys.get(name);
+      relations.push(`${file.readLines()} as ${quoteName(`whole ${name}`)}`);
+      if (types?.size) relations.push(`${file.readKeys(types, true)} as ${quoteName(`keys ${name}`)}`);
+    }
+    const from =
+      relations.join(' positional join ') + (Number.isFinite(upTo) ? ` where "row".${POSITION} <= ${upTo}` : '');
+    return typedSelect({ from, position: `"row".${POSITION}`, id: `"row".${ID}` }, columns, texts);
   }
 }
 
@@ -82,8 +77,8 @@ class SpoolFile {
 export class Spool implements Change {
   readonly only: readonly string[] | undefined;
   readonly #dir: string;
-  readonly #rows = new Map<string, SpoolFile>();
-  #deletes: SpoolFile | undefined;
+  readonly #rows = new Map<string, SpooledRows>();
+  #deletes: SpooledRows | undefined;
   #upTo = Infinity;
 
   constructor(dir: string, only?: readonly string[]) {
@@ -96,19 +91,18 @@ export class Spool implements Change {
     return this.#files.reduce((sum, file) => sum + file.size, 0);
   }
 
-  /** How many halves of surrogate pairs, which no database takes, were replaced by U+FFFD. */
   get repairs(): number {
     return this.#files.reduce((sum, file) => sum + file.repairs, 0);
   }
 
-  addRows(table: string, entries: readonly Entry[]): void {
-    const file = this.#rows.get(table) ?? new SpoolFile(this.#dir);
+  addRows(table: Table, entries: readonly Entry[]): void {
+    const file = this.#rows.get(table.name) ?? new SpooledRows(this.#dir, containersOf(table));
     file.add(entries);
-    this.#rows.set(table, file);
+    this.#rows.set(table.name, file);
   }
 
   addDeletes(entries: readonly Entry[]): void {
-    (this.#deletes ??= new SpoolFile(this.#dir)).add(entries);
+    (this.#deletes ??= new SpooledRows(this.#dir, [])).add(entries);
   }
 
   /** Leaves out all that came after a position. */
@@ -128,15 +122,19 @@ export class Spool implements Change {
   }
 
   discard(): void {
-    for (const file of this.#files) rmSync(file.path, { force: true });
+    for (const file of this.#files) file.remove();
   }
 
-  get #files(): SpoolFile[] {
-    return [...this.#rows.values(), ...(this.#deletes ? [this.#deletes] : [])];
+  get #files(): LineFile[] {
+    return [...this.#rows.values(), ...(this.#deletes ? [this.#deletes] : [])].flatMap(({ files }) => files);
   }
 }
 
-function stringify(row: object): string {
+function containersOf({ columns }: Table): Set<string> {
+  return new Set(Object.values(columns).flatMap(({ within }) => within ?? []));
+}
+
+function stringify(row: unknown): string {
   try {
     return JSON.stringify(row);
   } catch {

@@ -187,7 +187,7 @@ class Scratch {
     const id = `left(to_base64(unhex(left(md5(${identity}), 20))), 14)`;
     const entries = Object.entries(columns);
     return typedSelect(
-      `select rowid as position, ${id} as id, * from ${this.#name}`,
+      { from: this.#name, position: 'rowid', id },
       entries,
       entries.map(([column]) => textOf(column)),
     );
