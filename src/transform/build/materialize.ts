@@ -120,7 +120,7 @@ async function writeTable(
   return hasChanged;
 }
 
-export async function renderHooks(
+async function renderHooks(
   connection: Connection,
   { graph, model, scope }: Pick<Job, 'graph' | 'model' | 'scope'>,
   key: keyof Model['hooks'],

@@ -8,7 +8,7 @@ import { isolateExpression, isolateQuery, type Statement } from '../sql/isolatio
 import { describeQuery, runAround, runQuery } from '../sql/run.ts';
 import { quoteName } from '../../staging/sql.ts';
 
-export const SAMPLE_ROWS = 5;
+const SAMPLE_ROWS = 5;
 const SAMPLE_COLUMNS = 6;
 
 export async function testQuery(graph: Graph, test: DataTest, oracle: Oracle): Promise<Statement> {

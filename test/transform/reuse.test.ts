@@ -1,0 +1,68 @@
+import fc from 'fast-check';
+import { expect, test } from 'vitest';
+import { DEALS, modelProject } from './harness.ts';
+
+const PARENTS = {
+  a: [DEALS],
+  b: ["{{ ref('a') }}"],
+  c: ["{{ ref('a') }}", DEALS],
+  d: ["{{ ref('b') }}", "{{ ref('c') }}"],
+};
+const name = fc.constantFrom(...Object.keys(PARENTS));
+const step = fc.record({
+  // Few values, so that edits are often undone.
+  edit: fc.option(
+    fc.record({ name, adds: fc.constantFrom(0, 10, 'broken'), as: fc.constantFrom('view', 'table', 'ephemeral') }),
+    { freq: 3 },
+  ),
+  amount: fc.option(fc.constantFrom(1, 2), { freq: 2 }),
+  select: fc.array(name, { maxLength: 2 }),
+});
+
+test('whatever is edited and selected, a model that is up to date holds what a build from scratch would', async () => {
+  const property = fc.asyncProperty(fc.array(step, { minLength: 15, maxLength: 15 }), async (steps) => {
+    const project = modelProject({});
+    const adding = {};
+    const edit = ({ name, adds, as }) => {
+      adding[name] = adds;
+      const sum = PARENTS[name].map((parent) => `(select amount from ${parent})`).join(' + ');
+      project.write({ [`models/${name}.sql`]: `{{ config(materialized='${as}') }} select ${sum} + ${adds} as amount` });
+    };
+    let [staged, revision] = [1, 0];
+    const stage = () => project.stage(`select ${staged} as amount`, { revision: String(++revision) });
+    for (const name of Object.keys(PARENTS)) edit({ name, adds: 0, as: 'table' });
+    await stage();
+    const rowsByRevision = new Map();
+
+    for (const { edit: change, amount, select } of steps) {
+      if (change) edit(change);
+      if (amount) staged = amount;
+      if (amount) await stage();
+      await project.transform({ select });
+      const [entries, { models }] = [await project.manifest(), project.graph()];
+      const isUpToDate = (name) =>
+        entries[name]?.status === 'ready' &&
+        entries[name].checksum === models.get(name).checksum() &&
+        entries[name].streams['crm.deals'] === String(revision) &&
+        Object.entries(entries[name].models).every(
+          ([parent, seen]) => isUpToDate(parent) && entries[parent].revision === seen,
+        );
+      const upToDate = Object.keys(PARENTS).filter(isUpToDate);
+      if (select.length === 0 && !Object.values(adding).includes('broken')) expect(upToDate).toHaveLength(4);
+      if (upToDate.length === 0) continue;
+
+      const a = staged + adding.a;
+      const [b, c] = [a + adding.b, a + staged + adding.c];
+      const truth = { a, b, c, d: b + c + adding.d };
+      const [found] = await project.sql(
+        `select ${upToDate.map((it) => `(select amount::integer from ${entries[it].relation}) as ${it}`)}`,
+      );
+      for (const name of upToDate) {
+        expect(found[name]).toBe(truth[name]);
+        expect(rowsByRevision.get(entries[name].revision) ?? found[name]).toBe(found[name]);
+        rowsByRevision.set(entries[name].revision, found[name]);
+      }
+    }
+  });
+  await fc.assert(property, { seed: 4, numRuns: 2, endOnFailure: true });
+});
