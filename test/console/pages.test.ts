@@ -88,10 +88,19 @@ test('columns are mapped to writable Airtable fields, and a row that is left out
   await see('1 row left out of Deals');
   expect(base.table('Deals').rows()).toMatchObject([{ 'Deal ID': '1', Stage: 'won' }]);
 
+  await go('Overview');
+  await press('Start polling');
+  await submit('Start');
+  await see('Next run');
+
   await go('Destinations');
   await press('Remove Deals');
   await submit('Remove');
   await see('No table yet');
+  await go('Overview');
+  await see('The project has changed.');
+  await press('Stop polling');
+  await see('Runs only when you start one');
   expect(faults).toEqual([]);
 });
 

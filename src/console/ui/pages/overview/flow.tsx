@@ -25,10 +25,12 @@ import { arrange, connectedTo } from './arrange.ts';
 type Box = Node<{ node: FlowNode }>;
 
 const SIZE = { width: 220, height: 54 };
-const PITCH = { x: 280, y: 68 };
+/** Tables have the longest names, and nothing to their right. */
+const TABLE_WIDTH = 280;
+const PITCH = { x: 268, y: 66 };
 const MARGIN = 24;
-/** A graph that does not fit at this zoom is shown from its top, and not shrunk until nothing can be read. */
-const LEAST_FITTED_ZOOM = 0.6;
+/** A graph too wide for this zoom, or too tall, is shown from its top left, and not shrunk until nothing can be read. */
+const LEAST_FITTED_ZOOM = 0.75;
 const ICONS = { stream: CloudDownload, model: SquareCode, table: Database };
 const STAGES = { stream: 'extract', model: 'transform', table: 'deliver' };
 const HANDLES = [
@@ -79,7 +81,15 @@ function Graph({ nodes }: { nodes: readonly FlowNode[] }): ReactNode {
     return nodes.map((node): Box => {
       const { column = 0, row = 0 } = slots.get(node.id) ?? {};
       const position = { x: column * PITCH.x, y: row * PITCH.y };
-      return { id: node.id, type: 'box', data: { node }, position, handles: HANDLES, ...SIZE };
+      return {
+        id: node.id,
+        type: 'box',
+        data: { node },
+        position,
+        handles: HANDLES,
+        ...SIZE,
+        ...(node.kind === 'table' && { width: TABLE_WIDTH }),
+      };
     });
   }, [nodes]);
   const plainEdges = useMemo(
@@ -98,7 +108,7 @@ function Graph({ nodes }: { nodes: readonly FlowNode[] }): ReactNode {
   const fit = (graph: ReactFlowInstance<Box>): void => {
     const { clientWidth = 0, clientHeight = 0 } = frame.current ?? {};
     const { width, height } = graph.getNodesBounds(boxes);
-    const fitting = Math.min(1, (clientWidth - 2 * MARGIN) / width, (clientHeight - 2 * MARGIN) / height);
+    const fitting = Math.min(1, (clientWidth - 2 * MARGIN) / width);
     const zoom = Math.max(fitting, LEAST_FITTED_ZOOM);
     const centred = (room: number, size: number): number => Math.max(MARGIN, (room - size * zoom) / 2);
     void graph.setViewport({ zoom, x: centred(clientWidth, width), y: centred(clientHeight, height) });
@@ -120,11 +130,12 @@ function Graph({ nodes }: { nodes: readonly FlowNode[] }): ReactNode {
         edgesFocusable={false}
         elementsSelectable={false}
         panOnScroll
+
         minZoom={0.3}
         maxZoom={1.5}
       >
         <Background gap={20} />
-        <Controls showInteractive={false} />
+        <Controls showInteractive={false} position="bottom-right" orientation="horizontal" />
       </ReactFlow>
     </div>
   );

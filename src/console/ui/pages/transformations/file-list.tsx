@@ -22,10 +22,15 @@ export function FileList({
 }): ReactNode {
   const [search, setSearch] = useState('');
   const scroller = useRef<HTMLDivElement>(null);
-  const found = paths
-    .filter((path) => matches(path, search))
-    .sort((a, b) => folderOf(a).localeCompare(folderOf(b)) || a.localeCompare(b));
-  const entries = [...new Set(found.flatMap((path) => [folderOf(path), path]))];
+  const byFolder = new Map<string, string[]>();
+  for (const path of paths.filter((path) => matches(path, search)).sort()) {
+    const folder = folderOf(path);
+    byFolder
+      .set(folder, byFolder.get(folder) ?? [])
+      .get(folder)
+      ?.push(path);
+  }
+  const entries = [...byFolder].flat(2);
   const list = useVirtualizer({
     count: entries.length,
     getScrollElement: () => scroller.current,
