@@ -60,7 +60,7 @@ test('an empty folder becomes rows in PostgreSQL through the pages alone', async
 
   await go('Transformations');
   await press('New model');
-  await expect.poll(() => field('File').inputValue()).toBe('models/staging/stg_deals.sql');
+  await expect.poll(() => field('File').inputValue(), { timeout: 30_000 }).toBe('models/staging/stg_deals.sql');
   await submit('Create draft');
   await press('Preview');
   await front.getByRole('columnheader', { name: 'close_date' }).waitFor();

@@ -21,6 +21,7 @@ export type Source = Shape<typeof source>;
 const discovered = z.object({
   name: z.string(),
   status: z.enum(['available', 'missing_scope', 'unavailable', 'unknown']),
+  selected: z.boolean(),
   scope: z.string().nullish(),
   reason: z.string().optional(),
 });

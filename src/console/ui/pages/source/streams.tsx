@@ -30,15 +30,20 @@ export function Streams({ source }: { source: Source }): ReactNode {
   const rows = [...names].map((name): Row => found.find((stream) => stream.name === name) ?? { name });
   const lacking = found.filter(({ status }) => status === 'missing_scope');
 
-  const choice = ({ name, status = 'available' }: Row): ReactNode => (
-    <Checkbox
-      value={chosen.includes(name)}
-      disabled={status === 'unavailable' && !chosen.includes(name)}
-      onChange={(isOn) => setPicked(toggled(chosen, name, isOn))}
-    >
-      {name}
-    </Checkbox>
-  );
+  const choice = ({ name, status, selected }: Row): ReactNode => {
+    // A stream such as deals__history comes from its parent's settings in project.yml.
+    const isFixed = source.type !== 'hubspot' || (selected === true && name.includes('__'));
+    const isOn = chosen.includes(name) || (isFixed && selected === true);
+    return (
+      <Checkbox
+        value={isOn}
+        disabled={isFixed || (status === 'unavailable' && !isOn)}
+        onChange={(isOn) => setPicked(toggled(chosen, name, isOn))}
+      >
+        {name}
+      </Checkbox>
+    );
+  };
   const access = ({ status, scope, reason }: Row): ReactNode => (
     <span className="row nowrap" title={reason}>
       {status ? <Status of={status} /> : <span className="faint">Not checked</span>}

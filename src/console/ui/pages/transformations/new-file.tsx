@@ -1,5 +1,4 @@
 import { type ReactNode, useState } from 'react';
-import type { Source } from '../../../contract/sources.ts';
 import { useRead } from '../../data/queries.ts';
 import { Dialog } from '../../kit/dialog.tsx';
 import { Field, Input, Select } from '../../kit/form.tsx';
@@ -8,17 +7,20 @@ import { Notice } from '../../kit/states.tsx';
 const BLANK = { path: 'models/marts/my_model.sql', text: '' };
 
 interface NewFileProps {
-  readonly sources: readonly Source[];
   readonly taken: readonly string[];
   readonly onCreate: (draft: typeof BLANK) => void;
   readonly onClose: () => void;
 }
 
-export function NewFileDialog({ sources, taken, onCreate, onClose }: NewFileProps): ReactNode {
+export function NewFileDialog({ taken, onCreate, onClose }: NewFileProps): ReactNode {
+  const nodes = useRead('getFlow', {}).data?.nodes;
   const streams = new Map(
-    sources.flatMap(({ name, streams }) => streams.map((stream) => [`${name}.${stream}`, { source: name, stream }])),
+    nodes?.flatMap(({ kind, group, name }) =>
+      kind === 'stream' ? [[`${group}.${name}`, { source: group, stream: name }]] : [],
+    ),
   );
-  const [from, setFrom] = useState([...streams.keys()][0] ?? '');
+  const [chosen, setFrom] = useState<string>();
+  const from = chosen ?? [...streams.keys()][0] ?? '';
   const [typedPath, setPath] = useState<string>();
   const starter = useRead('starterModel', streams.get(from));
   const start = from ? starter.data : BLANK;

@@ -55,7 +55,6 @@ export default function Transformations({ project }: { project: ProjectView }): 
       </Loaded>
       {isAdding && (
         <NewFileDialog
-          sources={project.sources}
           taken={paths}
           onClose={() => setIsAdding(false)}
           onCreate={({ path, text }) => {
