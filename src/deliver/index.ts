@@ -15,6 +15,6 @@ export type { SchemaStep, TargetColumn } from './destination.ts';
 export type { DeliveryContext } from './open.ts';
 export type { PrivacyLookup } from './plan/keys.ts';
 export { requestTable } from './request.ts';
-export { distrustMemory } from './plan/memory.ts';
+export { distrustMemory, forgetDeliveries } from './plan/memory.ts';
 export type { ChangeSample } from './plan/samples.ts';
 export { type DestinationPreview, previewDelivery, type TablePreview } from './preview.ts';

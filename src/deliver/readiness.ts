@@ -104,6 +104,10 @@ export class Builds {
       if (!record?.complete || !record.extractedAt) {
         return skip('stream_incomplete', `the last extract of ${id} did not finish`, 'Run "mflow run".');
       }
+      if (record.outdatedExtract === record.extractedAt && !this.#options.allowStale) {
+        const reason = `${id} was imported and not extracted since, so the table may hold newer rows`;
+        return skip('data_too_old', reason, 'Run "mflow run" for fresh data, or pass --allow-stale.');
+      }
       const age = Date.now() - Date.parse(record.extractedAt);
       if (age > destination.maxAgeMs && !this.#options.allowStale) {
         const limit = `${Number((destination.maxAgeMs / HOUR_MS).toPrecision(3))}h`;

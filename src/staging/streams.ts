@@ -28,6 +28,8 @@ export interface StreamRecord extends Omit<DeclaredStream, 'enabled'> {
   readonly complete: boolean;
   /** When the last complete extract began, in ISO 8601. */
   readonly extractedAt?: string;
+  /** An `extractedAt` that was imported into an environment which may have delivered a later extract. */
+  readonly outdatedExtract?: string;
   /** Differs whenever a row or a column has changed. */
   readonly revision: string;
   /** It began at a cursor that the user set, with no first load, so it may lack older records. */

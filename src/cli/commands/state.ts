@@ -40,7 +40,45 @@ const reset = defineCommand({
   },
 });
 
-export const state = defineGroup('state', "Show or change the streams' cursors", [show, set, reset]);
+const file = { type: 'string', demandOption: true } as const;
+
+const exportFile = defineCommand({
+  usage: 'export <file>',
+  summary: "Write the environment's staging and history as one encrypted file",
+  options: (parser) =>
+    parser.positional('file', file).option('replace', { type: 'boolean', describe: 'Overwrite the file if it exists' }),
+  async run({ file, replace }, session) {
+    const { exportState } = await import('../../pipeline/state-file/export.ts');
+    const done = await exportState(await session.workspace(), { file, replace });
+    session.print(done, () => `Exported ${done.env} to ${file} (${(done.bytes / 1e6).toFixed(1)} MB).`);
+    if (done.key === 'key_file') {
+      session.note('Only your key file opens it. For another machine, export with MFLOW_SECRET_KEY set.');
+    }
+  },
+});
+
+const importFile = defineCommand({
+  usage: 'import <file>',
+  summary: "Make an exported file the environment's state",
+  options: (parser) =>
+    parser.positional('file', file).option('replace', { type: 'boolean', describe: 'Give up the state that it has' }),
+  async run({ file, replace }, session) {
+    const { importState } = await import('../../pipeline/state-file/import.ts');
+    const done = await importState(await session.workspace(), { file, replace });
+    const { project, env, exportedAt } = done.from;
+    session.print(done, ({ printable }) =>
+      printable(`Imported ${project} (${env}) as of ${exportedAt} into ${done.env}.`),
+    );
+  },
+});
+
+export const state = defineGroup('state', 'Show or move cursors, and export or import all state', [
+  show,
+  set,
+  reset,
+  exportFile,
+  importFile,
+]);
 
 function print(session: Session, states: States): void {
   session.print(states, (render) =>

@@ -47,7 +47,7 @@ export function memorySlot(destination: string, route: Route, engine: string): M
   const name = `${destination}: ${mapping.table}`;
   return {
     name,
-    rows: quoteName(METADATA_SCHEMA, `delivered_${digest(name)}`),
+    rows: rowsTable(name),
     place: digest([
       table.id,
       key.map(({ target, encoding }) => [target.name, encoding.type]),
@@ -68,9 +68,25 @@ export function memorySlot(destination: string, route: Route, engine: string): M
   };
 }
 
-/** Makes the next delivery read every table back, as it must after staging was restored from a copy. */
+/**
+ * For staging that was restored from a copy, since when more may have been delivered. A witness shows that, except
+ * where a memory is trusted for a time: that time is now over.
+ */
 export async function distrustMemory(connection: Connection): Promise<void> {
   const all = [...(await recollections.all(connection))];
-  const distrusted = all.map(([name, known]) => [name, { ...known, witness: undefined }] as const);
+  const distrusted = all.map(([name, known]) => [name, { ...known, readAt: 0 }] as const);
   await connection.transaction(() => recollections.put(connection, Object.fromEntries(distrusted)));
+}
+
+/** For staging that came from another environment, whose deliveries give this one no right to delete. */
+export async function forgetDeliveries(connection: Connection): Promise<void> {
+  const names = [...(await recollections.all(connection)).keys()];
+  await connection.transaction(async () => {
+    for (const name of names) await connection.run(`drop table if exists ${rowsTable(name)}`);
+    await recollections.remove(connection, names);
+  });
+}
+
+function rowsTable(name: string): string {
+  return quoteName(METADATA_SCHEMA, `delivered_${digest(name)}`);
 }
