@@ -4,6 +4,7 @@ import { connections } from './connections.ts';
 import { deliver } from './deliver.ts';
 import { discover } from './discover.ts';
 import { extract } from './extract.ts';
+import { init } from './init.ts';
 import { lineage } from './lineage.ts';
 import { preview } from './preview.ts';
 import { read } from './read.ts';
@@ -21,6 +22,7 @@ import { verify } from './verify.ts';
 
 /** In the order of `mflow --help`. */
 export const commands: CommandModule[] = [
+  init,
   run,
   extract,
   transform,

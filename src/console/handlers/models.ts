@@ -53,8 +53,8 @@ export const modelHandlers: Handlers<typeof modelEndpoints> = {
     }
   },
 
-  starterModel: ({ source, stream }, { folder, packageDir, signal }) =>
-    starterModel(folder.workspace(signal), `${source}.${stream}`, packageDir),
+  starterModel: ({ source, stream }, { folder, signal }) =>
+    starterModel(folder.workspace(signal), `${source}.${stream}`),
 
   getModel: async ({ model }, { folder, standing, signal }) => ({
     ...(await examineModel(folder.workspace(signal), model)),

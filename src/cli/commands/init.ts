@@ -1,0 +1,32 @@
+import { defineCommand } from '../command.ts';
+
+export const init = defineCommand({
+  usage: 'init [dir]',
+  summary: 'Start a project',
+  options: (parser) =>
+    parser
+      .positional('dir', { type: 'string', describe: 'By default, the working directory' })
+      .options({
+        demo: { type: 'boolean', describe: 'Read a simulated account into a DuckDB file, with no credentials' },
+        name: { type: 'string', requiresArg: true, describe: "The project's name; by default, the folder's" },
+        streams: { type: 'string', requiresArg: true, describe: 'Names separated by commas, or "all"' },
+        destination: { choices: ['postgres', 'airtable', 'duckdb'] as const, describe: 'Where the models go' },
+        base: { type: 'string', requiresArg: true, describe: "The Airtable base's id" },
+        connection: { type: 'string', requiresArg: true, describe: 'A saved connection, in place of HUBSPOT_TOKEN' },
+        offline: { type: 'boolean', describe: 'Do not sign in: no token is tested and no catalog saved' },
+        ci: { type: 'boolean', describe: 'Add GitHub workflows for scheduled runs and pull requests' },
+      })
+      .conflicts('demo', ['destination', 'base', 'connection']),
+  async run(args, session) {
+    const [{ gatherAnswers, siteOf }, { initProject }, { newProjectText }] = await Promise.all([
+      import('../init/answers.ts'),
+      import('../../pipeline/init/init.ts'),
+      import('../render/new-project.ts'),
+    ]);
+    const site = siteOf(args.dir, session);
+    const answers = await gatherAnswers(site, args);
+    const project = await initProject(site, answers);
+    for (const problem of project.warnings) session.progress.show({ kind: 'problem', level: 'warning', problem });
+    session.print(project, () => newProjectText(project, answers));
+  },
+});
