@@ -8,11 +8,11 @@ import { createDatabase } from '../support/postgres.ts';
 import { truthOf } from './marts-truth.ts';
 
 /** The starter project, with its searches unthrottled. */
-async function starter(sandbox, adjust = (_streams) => undefined) {
+async function starter(sandbox, adjust?) {
   const database = await createDatabase();
   const settings = parse(readFileSync(join(ROOT, 'project.yml'), 'utf8'));
   settings.sources.hubspot.search_per_second = 1000;
-  adjust(settings.sources.hubspot.streams);
+  adjust?.(settings.sources.hubspot.streams);
   const env = { HUBSPOT_TOKEN: sandbox.token, HUBSPOT_BASE_URL: sandbox.url, DATABASE_URL: database.url };
   const project = createProject({ 'project.yml': settings }, { ...env, TZ: 'Pacific/Kiritimati' });
   cpSync(join(ROOT, 'models'), join(project.dir, 'models'), { recursive: true });

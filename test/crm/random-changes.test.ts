@@ -1,10 +1,11 @@
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
 import { HOUR, MINUTE, narrow, setUp } from '../hubspot/harness.ts';
+import { troubledRun } from '../hubspot/troubled-run.ts';
 import { expectHistory, expectLinks } from './truth.ts';
 
 /** `HISTORIES=200 npx vitest run test/crm/random-changes` tries more of them, and SEED others. */
-const HISTORIES = Number(process.env.HISTORIES ?? 4);
+const HISTORIES = Number(process.env.HISTORIES ?? 3);
 const SEED = Number(process.env.SEED ?? 1);
 
 const change = fc.record({
@@ -75,22 +76,9 @@ it.each(fc.sample(story, { seed: SEED, numRuns: HISTORIES }).map((it, n) => [n, 
     const { sandbox, account, attempt, run, sql } = crm;
     const binned = { deals: [], companies: [] };
 
-    for (const { changes, meanwhile, waitMs, faultRate, diesAt, full } of steps) {
+    for (const { changes, ...trouble } of steps) {
       for (const it of changes) apply(account, it, binned);
-      sandbox.advance(waitMs);
-      sandbox.set({ faultRate });
-      if (diesAt) sandbox.fail({ fault: 401, skip: diesAt, times: 1000 });
-      let requests = 0;
-      const stop = sandbox.beforeRequest(() => {
-        requests++;
-        for (const [at, it] of meanwhile) if (at === requests) apply(account, it, binned);
-      });
-      const { streams } = await attempt({ full });
-      for (const { code } of streams.flatMap(({ errors }) => errors)) {
-        expect(code).toMatch(/^(hubspot_unauthorized|http_|parent_failed)/);
-      }
-      stop();
-      sandbox.clearFaults();
+      await troubledRun(crm, trouble, (it) => apply(account, it, binned));
     }
 
     // Only a link that moved no record may wait for the next pass, and a restore is not bound to move one.

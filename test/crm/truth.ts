@@ -9,15 +9,12 @@ function expectSame(staged: string[], truth: string[]) {
   }).toEqual({ extra: [], missing: [], rows: truth.length });
 }
 
-/** Staging has exactly the account's links between two objects, from the records that `wanted` takes. */
-export async function expectLinks({ account, sql }, from: string, to: string, wanted = (_id: string) => true) {
+/** Staging has exactly the account's links between two objects. */
+export async function expectLinks({ account, sql }, from: string, to: string) {
   const rows = await sql(`from hubspot.${from}__${to}`);
   expectSame(
     rows.map((it) => [it.from_id, it.to_id, it.category, it.type_id, it.label].join(' ')),
-    account
-      .links(from, to)
-      .filter(({ fromId }) => wanted(fromId))
-      .map((it) => [it.fromId, it.toId, it.category, it.typeId, it.label].join(' ')),
+    account.links(from, to).map((it) => [it.fromId, it.toId, it.category, it.typeId, it.label].join(' ')),
   );
 }
 

@@ -1,6 +1,7 @@
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
 import { HOUR, MINUTE, setUp } from './harness.ts';
+import { troubledRun } from './troubled-run.ts';
 
 /** `HISTORIES=300 npx vitest run test/hubspot/random-history` tries more of them, and SEED others. */
 const HISTORIES = Number(process.env.HISTORIES ?? 5);
@@ -107,7 +108,7 @@ it.each(fc.sample(history, { seed: SEED, numRuns: HISTORIES }).map((it, n) => [n
     );
     const seen = new Set();
 
-    for (const { changes, meanwhile, waitMs, faultRate, diesAt, full, addsProperty, newScope } of steps) {
+    for (const { changes, addsProperty, newScope, ...trouble } of steps) {
       for (const it of changes) apply(account, it, seen);
       if (addsProperty) {
         properties.push(`added_${properties.length}`);
@@ -115,20 +116,7 @@ it.each(fc.sample(history, { seed: SEED, numRuns: HISTORIES }).map((it, n) => [n
       }
       scope = newScope ?? scope;
       configure(streams(), { reconcile: 'never' });
-      sandbox.advance(waitMs);
-      sandbox.set({ faultRate });
-      if (diesAt) sandbox.fail({ fault: 401, skip: diesAt, times: 1000 });
-      let requests = 0;
-      const stop = sandbox.beforeRequest(() => {
-        requests++;
-        for (const [at, it] of meanwhile) if (at === requests) apply(account, it, seen);
-      });
-      const {
-        streams: [result],
-      } = await attempt({ full });
-      for (const { code } of result.errors) expect(code).toMatch(/^(hubspot_unauthorized|http_)/);
-      stop();
-      sandbox.clearFaults();
+      await troubledRun({ sandbox, attempt }, trouble, (it) => apply(account, it, seen));
       for (const { id } of await sql('select id from hubspot.deals')) seen.add(id);
     }
 
