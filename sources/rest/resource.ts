@@ -1,4 +1,5 @@
 import {
+  type Availability,
   byCursor,
   byLink,
   byOffset,
@@ -6,13 +7,14 @@ import {
   type Cursor,
   type HttpClient,
   incremental,
-  type JsonObject,
+  MflowError,
   type PagedRequest,
   paginate,
   type Paginator,
   type ReadContext,
   type Resource,
   timeCursor,
+  UsageError,
 } from '../../src/sdk/index.ts';
 import { parentsOf, readChildren } from './children.ts';
 import type { RestStream } from './options.ts';
@@ -26,6 +28,7 @@ export function restResource(client: HttpClient, name: string, stream: RestStrea
     newest: stream.incremental?.field,
     after: parent,
     cursor: stream.incremental && stream.incremental.format !== 'number' ? timeCursor : undefined,
+    check: parent === undefined ? () => check(client, stream) : undefined,
     async *read(context) {
       const cursor = cursorOf(context, stream);
       const request = requestOf(stream, cursor?.since);
@@ -39,13 +42,28 @@ export function restResource(client: HttpClient, name: string, stream: RestStrea
   };
 }
 
+/** Asks for the first page. A refused credential is the whole source's fault, and is thrown. */
+async function check(client: HttpClient, stream: RestStream): Promise<Availability> {
+  try {
+    await paginate(client, requestOf(stream, undefined)).next();
+    return { status: 'available', scope: null };
+  } catch (error) {
+    if (
+      !(error instanceof MflowError) ||
+      ['http_unauthorized', 'oauth_refused'].includes(error.code) ||
+      error instanceof UsageError
+    )
+      throw error;
+    const status = error.code === 'http_forbidden' ? 'missing_scope' : error.retryable ? 'unknown' : 'unavailable';
+    return { status, scope: null, reason: error.message };
+  }
+}
+
 function cursorOf(
   context: ReadContext,
   { incremental: options, path, params, body, columns }: RestStream,
 ): Cursor | undefined {
-  return (
-    options && incremental(context, { ...options, basis: [path, params, (body ?? null) as JsonObject | null, columns] })
-  );
+  return options && incremental(context, { ...options, basis: [path, params, body ?? null, columns] });
 }
 
 function requestOf(stream: RestStream, since: string | number | undefined): PagedRequest {

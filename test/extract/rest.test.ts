@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { discover } from '../../src/pipeline/discover.ts';
 import { declaredStreams } from '../../src/pipeline/sources.ts';
 import { setCursor } from '../../src/pipeline/state.ts';
 import { serve } from '../sdk/server.ts';
@@ -77,6 +78,15 @@ test('reads a child endpoint for each parent, which it reads only once', async (
 
   customers = ['gone'];
   expect((await staging.extract()).cards).toMatchObject({ deleted: 0, errors: [{ code: 'http_refused' }] });
+});
+
+test('discover tries the first page of each stream', async () => {
+  const api = await serve(({ path }, response) =>
+    path === '/200' ? [] : response.writeHead(Number(path.slice(1))).end(),
+  );
+  const staging = stagingFor(api, { streams: { a: { path: '/200' }, b: { path: '/403' }, c: { path: '/404' } } });
+  const { streams } = await discover(staging.workspace());
+  expect(streams.map(({ status }) => status)).toEqual(['available', 'missing_scope', 'unavailable']);
 });
 
 test.each([

@@ -1,4 +1,5 @@
 import { createReadStream, createWriteStream } from 'node:fs';
+import type { Duplex } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
 import { createGunzip } from 'node:zlib';
 import type { ColumnType } from '../../sdk/columns.ts';
@@ -46,7 +47,7 @@ export async function readFile(connection: Connection, file: DataFile, reading: 
 async function* decoded(file: DataFile): AsyncGenerator<string> {
   const decoder = new TextDecoder(file.encoding, { fatal: true });
   const bytes = createReadStream(file.path, { highWaterMark: 2 ** 20 });
-  const chunks: AsyncIterable<Buffer> = /\.gz$/i.test(file.path) ? bytes.compose(createGunzip()) : bytes;
+  const chunks: AsyncIterable<Buffer> = /\.gz$/i.test(file.path) ? bytes.compose<Duplex>(createGunzip()) : bytes;
   try {
     for await (const chunk of chunks) yield decoder.decode(chunk, { stream: true });
     yield decoder.decode();
