@@ -88,7 +88,8 @@ export const optionsSchema = sourceShape.superRefine((options, context) => {
   }
   const isEmpty = ({ start = -Infinity, end = Infinity }: StreamOptions): boolean => start >= end;
   if (isEmpty(options)) return refuse(['end'], 'must be later than start');
-  if (selectedStreams(options).length === 0) return refuse(['streams'], 'must name at least one stream');
+  if (options.streams.length > 0 && selectedStreams(options).length === 0)
+    return refuse(['streams'], 'must name at least one stream');
   const seen = new Set<string>();
   for (const { name, index, stream } of selectedStreams(options)) {
     const path = ['streams', index, name];

@@ -1,5 +1,5 @@
 import { COLUMN_TYPES, type Columns, toColumn } from '../sdk/columns.ts';
-import { MflowError } from '../sdk/errors.ts';
+import { MflowError, type Place } from '../sdk/errors.ts';
 import type { Resource } from '../sdk/resource.ts';
 import type { OpenSource } from '../sdk/source.ts';
 import { didYouMean } from '../sdk/suggest.ts';
@@ -15,10 +15,12 @@ export interface SourceStream {
   readonly declared: DeclaredStream;
   readonly resource: Resource;
   readonly source: OpenSource;
+  /** Where its source is configured. */
+  readonly place?: Place;
 }
 
 /** A source's streams, with the columns that are known without a request. Throws if they are not sound. */
-export function declareStreams(name: string, source: OpenSource): SourceStream[] {
+export function declareStreams(name: string, source: OpenSource, place?: Place): SourceStream[] {
   const seen = new Set<string>();
   return source.resources.map((resource) => {
     if (seen.has(resource.name.toLowerCase())) {
@@ -26,7 +28,7 @@ export function declareStreams(name: string, source: OpenSource): SourceStream[]
     }
     seen.add(resource.name.toLowerCase());
     const enabled = lineOf(resource, source).every((each) => each.enabled ?? true);
-    return { source, resource, declared: { ...declareStream(name, resource, resource.columns), enabled } };
+    return { source, resource, place, declared: { ...declareStream(name, resource, resource.columns), enabled } };
   });
 }
 

@@ -39,7 +39,10 @@ export function describeStreams(watch: Watch, streams: readonly SourceStream[]):
               ...(columns && { declared: declareStream(declared.source, resource, columns) }),
             };
           } catch (error) {
-            if (error instanceof UsageError) throw error;
+            if (error instanceof UsageError) {
+              const { code, message, hint, place = stream.place } = error;
+              throw new UsageError(code, message, { hint, place, cause: error });
+            }
             return { errors: streamProblems(error, watch.signal) };
           }
         },

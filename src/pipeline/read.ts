@@ -105,7 +105,7 @@ function resourceNamed(
 async function* paged(
   source: AsyncIterable<readonly Row[]>,
   { offset, limit, pageSize }: Readonly<Record<'offset' | 'limit' | 'pageSize', number>>,
-): AsyncGenerator<Row[]> {
+): AsyncGenerator<Row[], void, void> {
   if (limit === 0) return;
   let page: Row[] = [];
   let seen = 0;

@@ -110,7 +110,7 @@ async function open(
   const catalog = readCatalog(project, config.name);
   try {
     const source = definition.open({ options, catalog, projectDir: project.dir, signal });
-    return { config, source, catalog, streams: declareStreams(config.name, source) };
+    return { config, source, catalog, streams: declareStreams(config.name, source, config.place) };
   } catch (cause) {
     if (!(cause instanceof MflowError)) throw cause;
     throw new UsageError(cause.code, cause.message, { hint: cause.hint, place: cause.place ?? config.place, cause });

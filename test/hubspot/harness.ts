@@ -54,7 +54,7 @@ export async function setUp(options: SandboxOptions, streams: unknown[], setting
   }
 
   /** Staging has exactly the account's live records that `wanted` takes, each with its time and every value. */
-  async function expectExact(object = 'contacts', wanted = (_record) => true) {
+  async function expectExact(object = 'contacts', wanted = () => true) {
     const table = `hubspot.${object}`;
     const rows = await sql(
       `select id, epoch_ms(updated_at)::double as at, properties::text as json from ${table} where not archived order by id::bigint`,

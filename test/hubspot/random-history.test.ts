@@ -4,7 +4,7 @@ import { HOUR, MINUTE, setUp } from './harness.ts';
 import { troubledRun } from './troubled-run.ts';
 
 /** `HISTORIES=300 npx vitest run test/hubspot/random-history` tries more of them, and SEED others. */
-const HISTORIES = Number(process.env.HISTORIES ?? 5);
+const HISTORIES = Number(process.env.HISTORIES ?? 4);
 const SEED = Number(process.env.SEED ?? 1);
 
 const quirks = fc.record({

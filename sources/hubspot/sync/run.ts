@@ -8,7 +8,7 @@ import { Ledger } from './ledger.ts';
 import { NEW_STATE, type SyncState, type Typed } from './state.ts';
 
 export type Step = Batch<Columns, SyncState>;
-export type Steps<Result = void> = AsyncGenerator<Step, Result>;
+export type Steps<Result = void> = AsyncGenerator<Step, Result, void>;
 
 /** What the parts of one stream's run share. */
 export class Run {

@@ -43,7 +43,7 @@ const SEARCH_LANES = 3;
 const LEAST_SHARE = { both: 250, search: 3200 };
 
 /** Reads every record that a plan names, once and in no order, as fast as both of HubSpot's budgets allow. */
-export async function* scan(plan: ScanPlan, position: Position = {}): AsyncGenerator<Scanned> {
+export async function* scan(plan: ScanPlan, position: Position = {}): AsyncGenerator<Scanned, void> {
   const stop = new AbortController();
   try {
     yield* new Scan(plan, stop.signal).from(position);
@@ -63,7 +63,7 @@ class Scan {
     this.#signal = signal;
   }
 
-  async *from(position: Position): AsyncGenerator<Scanned> {
+  async *from(position: Position): AsyncGenerator<Scanned, void> {
     try {
       if (position.by === 'search' || !this.#plan.mayList) yield* this.#inRanges(position.ranges);
       else if (position.by === 'both') yield* this.#inRanges(position.ranges, await this.#survey());
@@ -76,7 +76,7 @@ class Scan {
   }
 
   /** Follows the list's own cursor, which always works, until it is known that ranges would too. */
-  async *#chain(start: Position, mayLeave: boolean): AsyncGenerator<Scanned> {
+  async *#chain(start: Position, mayLeave: boolean): AsyncGenerator<Scanned, void> {
     let from = BigInt(start.ranges?.[0]?.[0] ?? 0);
     let next = this.#list(start.after);
     let asked: Promise<unknown> | undefined;
@@ -102,7 +102,7 @@ class Scan {
   }
 
   /** Without a survey, by search alone. */
-  async *#inRanges(saved: Position['ranges'], survey?: Survey, spacing?: number): AsyncGenerator<Scanned> {
+  async *#inRanges(saved: Position['ranges'], survey?: Survey, spacing?: number): AsyncGenerator<Scanned, void> {
     const { concurrency } = this.#plan;
     const by = survey ? 'both' : 'search';
     const searches = Math.min(SEARCH_LANES, survey ? Math.floor(concurrency / 4) : concurrency);
