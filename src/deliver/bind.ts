@@ -1,7 +1,8 @@
+import type { TableMapping } from '../project/project.ts';
 import { MflowError } from '../sdk/errors.ts';
-import { nearest } from '../sdk/suggest.ts';
 import type { ResultColumn } from '../staging/database.ts';
 import type { Destination, Findings, TargetTable } from './destination.ts';
+import { columnsMissing, tablesMissing } from './missing.ts';
 import { findByName } from './request.ts';
 import type { Route, RoutedColumn, TableRequest } from './route.ts';
 import { TIMESTAMPTZ } from './values/types.ts';
@@ -16,35 +17,47 @@ export interface Binding extends Findings {
   readonly route?: Route;
 }
 
-/** Joins a request to the live table, finding all that is wrong between them. */
-export async function bindTable(destination: Destination, name: string, request: TableRequest): Promise<Binding> {
+/** Joins each request to its live table, finding all that is wrong between them. */
+export async function bindTables(
+  destination: Destination,
+  name: string,
+  requests: readonly TableRequest[],
+): Promise<Map<TableMapping, Binding>> {
+  const bindings = new Map<TableMapping, Binding>();
+  const missing: TableMapping[] = [];
+  const feeders = new Map<string, TableMapping>();
+  for (const request of requests) {
+    const { mapping } = request;
+    const errors = destination.vet?.(request) ?? [];
+    const table = errors.length > 0 ? undefined : await destination.inspect(mapping.table, request);
+    const rival = table && feeders.get(table.id);
+    if (errors.length > 0) bindings.set(mapping, { errors, warnings: [] });
+    else if (!table) missing.push(mapping);
+    else if (rival) bindings.set(mapping, { errors: [mappedTwice(mapping, rival)], warnings: [] });
+    else bindings.set(mapping, bindTable(table, name, request));
+    if (table) feeders.set(table.id, mapping);
+  }
+  if (missing.length === 0) return bindings;
+  const free = (await destination.list()).filter((table) => !requests.some(({ mapping }) => mapping.table === table));
+  const errors = [tablesMissing(name, missing, free)];
+  for (const mapping of missing) bindings.set(mapping, { errors, warnings: [] });
+  return bindings;
+}
+
+function bindTable(table: TargetTable, name: string, request: TableRequest): Binding {
   const { mapping } = request;
-  const errors = [...(destination.vet?.(request) ?? [])];
-  if (errors.length > 0) return { errors, warnings: [] };
+  const errors: MflowError[] = [];
   const fault = (code: string, message: string, hint: string): void => {
     errors.push(new MflowError(code, message, { hint, place: mapping.place }));
   };
-  const orCreate = (typed: string, known: readonly string[]): string => {
-    const guess = nearest(typed, known);
-    const create = `"mflow schema ${name}" shows how to add it.`;
-    return guess === undefined ? create : `Did you mean "${guess}"? If not, ${create}`;
-  };
 
-  const table = await destination.inspect(mapping.table, request);
-  if (!table) {
-    fault('table_missing', `${name} has no table ${mapping.table}.`, orCreate(mapping.table, await destination.list()));
-    return { errors, warnings: [] };
-  }
-
+  const missing: string[] = [];
   const columns: RoutedColumn[] = [];
   const taken = new Map<string, string>();
   const join = (sources: readonly ResultColumn[], to: string, alias: string): RoutedColumn | undefined => {
     const from = sources[0]?.name ?? to;
     const target = findByName(table.columns, to);
-    if (!target) {
-      const free = table.columns.map((column) => column.name).filter((known) => !findByName(request.columns, known));
-      return void fault('column_missing', `${mapping.table} has no column "${to}".`, orCreate(to, free));
-    }
+    if (!target) return void missing.push(to);
     const about = `${mapping.table}: the column "${target.name}"`;
     const rival = taken.get(target.name);
     taken.set(target.name, from);
@@ -79,6 +92,10 @@ export async function bindTable(destination: Destination, name: string, request:
   const { markDeleted } = mapping;
   const markSources = MARK_TYPES.map((type) => ({ name: 'mark_deleted', type }));
   const mark = markDeleted === undefined ? undefined : join(markSources, markDeleted, 'mark');
+  if (missing.length > 0) {
+    const free = table.columns.map((column) => column.name).filter((known) => !taken.has(known));
+    errors.unshift(columnsMissing(name, mapping, missing, free));
+  }
   for (const column of table.columns.filter(({ required, name: known }) => required && !taken.has(known))) {
     const message = `${mapping.table}: the column "${column.name}" needs a value, and ${mapping.model} delivers none.`;
     fault('column_required', message, 'Deliver it, give it a default, or let it be NULL.');
@@ -93,6 +110,11 @@ export async function bindTable(destination: Destination, name: string, request:
   const route: Route = { mapping, table, columns, key, scope, mark };
   const findings = table.check(route);
   return findings.errors.length > 0 ? findings : { ...findings, route };
+}
+
+function mappedTwice({ table, place }: TableMapping, rival: TableMapping): MflowError {
+  const hint = 'Keep one of them, and join or union their models.';
+  return new MflowError('table_mapped_twice', `${rival.table} and ${table} are the same table.`, { hint, place });
 }
 
 /** Puts each table after those that it refers to. Otherwise, and within a cycle, the given order stands. */

@@ -42,3 +42,9 @@ export interface Receipt {
   /** Every change that was not refused is made, or will be at the commit. Give `counts` where they are not the plan's. */
   finished(counts?: ChangeCounts): void;
 }
+
+/** A query for changes, less those with these values of `n`. DuckDB is slow to parse a long list, so they go as text. */
+export function withoutChanges(query: string, numbers: readonly number[]): string {
+  if (numbers.length === 0) return query;
+  return `from (${query}) where n not in (select unnest('[${numbers.join(',')}]'::BIGINT[]))`;
+}

@@ -3,7 +3,7 @@ import { type MflowError, type Problem, throwAll, toProblem, toProblems } from '
 import type { ResultColumn } from '../staging/database.ts';
 import { manifest } from '../staging/manifest.ts';
 import type { Staging } from '../staging/staging.ts';
-import { bindTable } from './bind.ts';
+import { type Binding, bindTables } from './bind.ts';
 import type { Destination, Findings, SchemaStep, TargetColumn } from './destination.ts';
 import { type DeliveryContext, withDestination } from './open.ts';
 import { type DeletionFacts, mirrorRefusal, unknownModel } from './readiness.ts';
@@ -39,12 +39,16 @@ function requestFor(mapping: TableMapping, models: Models): { request?: TableReq
 
 /** Checks a destination's tables against the models alone. It needs no credentials. */
 export function checkMappings(config: DestinationConfig, models: Models): DestinationCheck {
-  const tables = config.tables.map((mapping): TableCheck => {
-    const refusal = mirrorRefusal(mapping, models.get(mapping.model) ?? {});
-    const errors = [...requestFor(mapping, models).errors, ...(refusal ? [refusal] : [])].map(toProblem);
-    return { table: mapping.table, model: mapping.model, errors, warnings: [] };
-  });
+  const tables = config.tables.map((mapping) => checkTable(mapping, models));
   return { destination: config.name, errors: [], tables };
+}
+
+function checkTable(mapping: TableMapping, models: Models, live?: Findings): TableCheck {
+  const refusal = mirrorRefusal(mapping, models.get(mapping.model) ?? {});
+  const errors = [...requestFor(mapping, models).errors, refusal ?? [], ...(live?.errors ?? [])]
+    .flat()
+    .map((error) => (error instanceof Error ? toProblem(error) : error));
+  return { table: mapping.table, model: mapping.model, errors, warnings: live?.warnings ?? [] };
 }
 
 function withOpen<Result>(
@@ -64,24 +68,20 @@ export async function checkDestination(
   config: DestinationConfig,
   models: Models,
 ): Promise<DestinationCheck> {
-  const offline = checkMappings(config, models);
-  const tables = [...offline.tables];
+  const requests = config.tables
+    .map((mapping) => requestFor(mapping, models))
+    .flatMap(({ request, errors }) => (request && errors.length === 0 ? request : []));
+  let bindings = new Map<TableMapping, Binding>();
   const bindAll = async (destination: Destination): Promise<Problem[]> => {
-    for (const [index, mapping] of config.tables.entries()) {
-      const { request, errors } = requestFor(mapping, models);
-      const known = tables[index];
-      if (!request || errors.length > 0 || !known) continue;
-      const live = await bindTable(destination, config.name, request);
-      const found = live.errors.map((error) => (error instanceof Error ? toProblem(error) : error));
-      tables[index] = { ...known, errors: [...known.errors, ...found], warnings: live.warnings };
-    }
+    bindings = await bindTables(destination, config.name, requests);
     return [];
   };
   const errors = await context.staging.use({ fileAccess: true }, (connection) =>
     withDestination(context, config, { connection, access: 'read' }, bindAll).catch(toProblems),
   );
   context.signal.throwIfAborted();
-  return { ...offline, errors, tables };
+  const tables = config.tables.map((mapping) => checkTable(mapping, models, bindings.get(mapping)));
+  return { destination: config.name, errors, tables };
 }
 
 /** Connects, and resolves to the names of the destination's tables. Throws what stands in the way. */

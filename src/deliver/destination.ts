@@ -107,6 +107,8 @@ export interface Encoding {
   readonly misfits?: readonly Misfit[];
   /** A stated rule by which `encode` changes some values. The run counts them. */
   readonly adjustment?: Adjustment;
+  /** In a key: what is left of an encoded value without the differences that the destination ignores. */
+  readonly fold?: (encoded: string) => string;
   /** Whether an encoded value differs from one that was read back; never NULL. By default `is distinct from`. */
   differs?(sent: string, held: string): string;
 }

@@ -2,7 +2,7 @@ import type { DestinationConfig, TableMapping } from '../project/project.ts';
 import { messageOf, MflowError, type Problem, toProblems } from '../sdk/errors.ts';
 import type { Connection } from '../staging/database.ts';
 import type { TableResult } from '../staging/results.ts';
-import { bindTable, parentsFirst } from './bind.ts';
+import { bindTables, parentsFirst } from './bind.ts';
 import type { Destination } from './destination.ts';
 import { type DeliveryContext, withDestination } from './open.ts';
 import { Masks, type PrivacyLookup } from './plan/keys.ts';
@@ -128,8 +128,10 @@ function bindAndWork(
 ): Promise<void> {
   return withDestination(context, config, { connection, access: visitor.access }, async (destination) => {
     const jobs: Job[] = [];
-    for (const { standing, model, request } of requested.filter((item) => item.standing.status === 'ok')) {
-      const { route, errors, warnings } = await bindTable(destination, config.name, request);
+    const sound = requested.filter(({ standing }) => standing.status === 'ok').map(({ request }) => request);
+    const bindings = await bindTables(destination, config.name, sound);
+    for (const { standing, model, request } of requested) {
+      const { route, errors = [], warnings = [] } = bindings.get(request.mapping) ?? {};
       fail(standing, errors);
       standing.warnings.push(...warnings);
       if (!route) continue;

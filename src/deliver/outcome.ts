@@ -1,7 +1,7 @@
 import type { Problem } from '../sdk/errors.ts';
 import type { SkippedRow, TableResult } from '../staging/results.ts';
 import { quoteText } from '../staging/sql.ts';
-import type { ChangeCounts, Receipt, TableChanges } from './changes.ts';
+import { type ChangeCounts, type Receipt, type TableChanges, withoutChanges } from './changes.ts';
 import { badRowsError, MOST_ROWS_LISTED, skippedRowsWarning } from './plan/findings.ts';
 import { type KeyValues, keyValues } from './plan/keys.ts';
 import { type Recollection, recollections } from './plan/memory.ts';
@@ -16,7 +16,9 @@ export class Outcome implements Receipt {
   witness: string | undefined;
   readonly #onProgress: (rows: number) => void;
   readonly #written = new Map<number, string | undefined>();
-  readonly #refused = new Map<number, SkippedRow>();
+  readonly #refused = new Set<number>();
+  /** The first of the refused rows. */
+  readonly #listed: SkippedRow[] = [];
   #state: 'open' | 'stopped' | 'finished' = 'open';
   #counts: ChangeCounts | undefined;
 
@@ -32,9 +34,10 @@ export class Outcome implements Receipt {
     return this.#state === 'finished';
   }
 
-  /** The rows that the destination has refused. */
-  get refusedRows(): readonly SkippedRow[] {
-    return [...this.#refused.values()];
+  /** The bad rows, both those that the plan found and those that the destination has refused. */
+  get skips(): Pick<TableResult, 'skipped' | 'skippedRows'> {
+    const skippedRows = [...this.plan.listedBadRows, ...this.#listed].slice(0, MOST_ROWS_LISTED);
+    return { skipped: this.plan.badRows + this.#refused.size, skippedRows };
   }
 
   sent(rows: number): void {
@@ -52,12 +55,14 @@ export class Outcome implements Receipt {
 
   async refused(n: number, reason: string, column?: string): Promise<void> {
     const { connection, route, scratch, masks } = this.plan.input;
+    if (this.#refused.has(n) || this.#listed.length === MOST_ROWS_LISTED) return void this.#refused.add(n);
     const [found] = await connection.all<{ key: KeyValues }>(
       `select ${keyValues(route)} as key from ${scratch.changes} where n = ${n}`,
     );
     const row = { key: (await masks()).key(found?.key ?? []), column, reason };
     if (route.mapping.onBadRow === 'fail') throw badRowsError(route, [row], 1);
-    this.#refused.set(n, row);
+    this.#refused.add(n);
+    this.#listed.push(row);
   }
 
   finished(counts?: ChangeCounts): void {
@@ -76,12 +81,55 @@ export class Outcome implements Receipt {
 
   /** Records what the destination holds now. Call it in a transaction of staging, after the destination's commit. */
   async remember(): Promise<void> {
-    if (this.plan.idle) return;
-    const { connection, route, model, scratch, slot, known, trusted } = this.plan.input;
-    const { counts, badRows, heldRepeats, modelRows } = this.plan;
-    const hasRows = route.key.length > 0;
-    if (hasRows && !trusted) await connection.run(`create or replace table ${slot.rows} as from ${scratch.seen}`);
-    if (hasRows && totalOf(counts) > 0) {
+    const { connection, route, model, slot, known, trusted } = this.plan.input;
+    const { counts, badRows, checksum, heldRepeats, modelRows, idle } = this.plan;
+    if (idle) {
+      if (!known || known.revision === model.revision) return;
+      return recollections.put(connection, { [slot.name]: { ...known, revision: model.revision } });
+    }
+    if (route.key.length > 0) await this.#rememberRows();
+    const isExact = this.#state !== 'open' || totalOf(counts) === 0;
+    const isWhole = this.isFinished && badRows + this.#refused.size === 0 && !model.partial;
+    const mirrors = route.mapping.mode === 'mirror' && !model.partial;
+    const recollection: Recollection = {
+      place: slot.place,
+      layout: slot.layout,
+      witness: isExact ? this.witness : undefined,
+      readAt: trusted && known ? known.readAt : Date.now(),
+      revision: isWhole ? model.revision : undefined,
+      checksum: isWhole ? checksum : undefined,
+      modelRows,
+      heldRepeats,
+      mirrored: mirrors && (this.isFinished || known?.mirrored === true),
+    };
+    await recollections.put(connection, { [slot.name]: recollection });
+  }
+
+  /** The counts and warnings of what was done. */
+  async report(): Promise<
+    Omit<TableResult, 'destination' | 'table' | 'model' | 'status' | 'durationMs' | 'errors' | 'calls'>
+  > {
+    const { plan } = this;
+    const made = await this.#count(this.#done());
+    const counts = this.#counts ?? made;
+    const refusedUpserts = plan.counts.inserted + plan.counts.updated - made.inserted - made.updated;
+    const { skipped, skippedRows } = this.skips;
+    const warnings: Problem[] = [...plan.warnings];
+    if (skipped > 0) warnings.push(skippedRowsWarning(plan.route, skippedRows, skipped));
+    const unchanged = Math.max(0, plan.modelRows - plan.badRows - refusedUpserts - counts.inserted - counts.updated);
+    return { ...counts, read: plan.modelRows, unchanged, skipped, skippedRows, warnings };
+  }
+
+  /** The plan's counts without the rows that were refused. */
+  countsToMake(): Promise<ChangeCounts> {
+    return this.#refused.size > 0 ? this.#count(this.#accepted()) : Promise.resolve(this.plan.counts);
+  }
+
+  async #rememberRows(): Promise<void> {
+    const { connection, route, scratch, slot, trusted } = this.plan.input;
+    const { counts } = this.plan;
+    if (!trusted) await connection.run(`create or replace table ${slot.rows} as from ${scratch.seen}`);
+    if (totalOf(counts) > 0) {
       const done = this.#done();
       if (counts.updated + counts.deleted > 0) {
         await connection.run(`delete from ${slot.rows} r using (${done}) d where ${sameKey(route, 'r', 'd')}`);
@@ -98,41 +146,6 @@ export class Outcome implements Receipt {
          where ${sameKey(route, 'r', 'c')} and c.n not in (select n ${this.#accepted()})`,
       );
     }
-    const isExact = this.#state !== 'open' || totalOf(counts) === 0;
-    const isWhole = this.isFinished && badRows + this.#refused.size === 0 && !model.partial;
-    const mirrors = route.mapping.mode === 'mirror' && !model.partial;
-    const recollection: Recollection = {
-      place: slot.place,
-      layout: slot.layout,
-      witness: isExact ? this.witness : undefined,
-      readAt: trusted && known ? known.readAt : Date.now(),
-      revision: isWhole ? model.revision : undefined,
-      modelRows,
-      heldRepeats,
-      mirrored: mirrors && (this.isFinished || known?.mirrored === true),
-    };
-    await recollections.put(connection, { [slot.name]: recollection });
-  }
-
-  /** The counts and warnings of what was done. */
-  async report(): Promise<
-    Omit<TableResult, 'destination' | 'table' | 'model' | 'status' | 'durationMs' | 'errors' | 'calls'>
-  > {
-    const { plan } = this;
-    const made = await this.#count(this.#done());
-    const counts = this.#counts ?? made;
-    const refusedUpserts = plan.counts.inserted + plan.counts.updated - made.inserted - made.updated;
-    const skipped = plan.badRows + this.#refused.size;
-    const skippedRows = [...plan.listedBadRows, ...this.#refused.values()].slice(0, MOST_ROWS_LISTED);
-    const warnings: Problem[] = [...plan.warnings];
-    if (skipped > 0) warnings.push(skippedRowsWarning(plan.route, skippedRows, skipped));
-    const unchanged = Math.max(0, plan.modelRows - plan.badRows - refusedUpserts - counts.inserted - counts.updated);
-    return { ...counts, read: plan.modelRows, unchanged, skipped, skippedRows, warnings };
-  }
-
-  /** The plan's counts without the rows that were refused. */
-  countsToMake(): Promise<ChangeCounts> {
-    return this.#refused.size > 0 ? this.#count(this.#accepted()) : Promise.resolve(this.plan.counts);
   }
 
   async #count(done: string): Promise<ChangeCounts> {
@@ -143,8 +156,7 @@ export class Outcome implements Receipt {
   }
 
   #accepted(): string {
-    const refused = this.#refused.size > 0 ? ` where n not in (${[...this.#refused.keys()].join(', ')})` : '';
-    return `from ${this.plan.input.scratch.changes}${refused}`;
+    return withoutChanges(`from ${this.plan.input.scratch.changes}`, [...this.#refused]);
   }
 
   /** A query for the changes that were made, with the refs that the destination gave. */

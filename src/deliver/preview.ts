@@ -6,7 +6,7 @@ import type { Estimate } from './destination.ts';
 import { type JobOptions, type Standing, visitDestinations } from './jobs.ts';
 import type { DeliveryContext } from './open.ts';
 import { changesOf, planJobs, type PlanOptions } from './plan-jobs.ts';
-import { MOST_ROWS_LISTED, skippedRowsWarning } from './plan/findings.ts';
+import { skippedRowsWarning } from './plan/findings.ts';
 import { type ChangeSample, sampleChanges } from './plan/samples.ts';
 
 export interface TablePreview extends ChangeCounts {
@@ -57,10 +57,9 @@ export async function previewDelivery(
           }
           estimates.set(visit.config, await visit.destination.estimate?.(changesOf(outcomes)));
           for (const [{ standing, route }, outcome] of outcomes) {
-            const { plan, refusedRows } = outcome;
+            const { plan } = outcome;
             const counts = await outcome.countsToMake();
-            const skipped = plan.badRows + refusedRows.length;
-            const skippedRows = [...plan.listedBadRows, ...refusedRows].slice(0, MOST_ROWS_LISTED);
+            const { skipped, skippedRows } = outcome.skips;
             const unchanged = plan.modelRows - skipped - counts.inserted - counts.updated;
             found.set(standing, { ...counts, unchanged, skipped, skippedRows, samples: await sampleChanges(plan) });
             standing.warnings.push(...plan.warnings);

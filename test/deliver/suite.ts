@@ -191,7 +191,8 @@ export function deliverySuite(name: string, fixture: Fixture) {
       env.tables = { ...env.tables, deal: { model: 'deals', key: 'id', mode: 'upsert' } };
       env.model('deals', "select '1' as id, 'x' as nmae, 1 as other");
       const { tables } = await env.check();
-      expect(tables.map(codes)).toEqual([['column_missing', 'column_missing'], ['table_missing']]);
+      expect(tables.map(codes)).toEqual([['column_missing'], ['table_missing']]);
+      expect(tables[0].errors[0].message).toContain('lacks 2 columns: "nmae", "other".');
       expect(tables[0].errors[0].hint).toContain('Did you mean "name"?');
     });
 

@@ -3,7 +3,7 @@ import { quoteName } from '../../staging/sql.ts';
 import type { TableChanges } from '../changes.ts';
 import { checkKey, sameMembers, type SqlTable } from '../ddl.ts';
 import type { Filter, Findings, TargetColumn } from '../destination.ts';
-import { rowHash, scopeFilters } from '../plan/rows.ts';
+import { checksumOf, rowHash, scopeFilters } from '../plan/rows.ts';
 import type { Route } from '../route.ts';
 import { encodeFor, heldRows } from './rows.ts';
 
@@ -77,9 +77,8 @@ export class DuckDbTable implements SqlTable {
   /** The file is at hand, so this is a checksum of the delivered values themselves. */
   async witness(route: Route): Promise<string | undefined> {
     const hash = rowHash(route.columns.map(({ alias, target }) => ({ sql: alias, type: target.type })));
-    // The extra hash keeps values that two rows have swapped from cancelling out.
     const [row] = await this.#connection.all<{ witness: string }>(
-      `select count(*) || ':' || coalesce(sum(hash(${hash})), 0) as witness from (${heldRows(this.relation, route, scopeFilters(route))})`,
+      `select ${checksumOf(hash)} as witness from (${heldRows(this.relation, route, scopeFilters(route))})`,
     );
     return row?.witness;
   }

@@ -8,7 +8,9 @@ import type { Scratch } from './survey.ts';
 
 /** How many bad rows a run record lists. All are counted. */
 export const MOST_ROWS_LISTED = 1000;
-const MOST_ROWS_TOLD = 5;
+/** A message tells the first few rows, and then one for each further reason, such as another missing choice. */
+const FIRST_ROWS_TOLD = 5;
+const MOST_ROWS_TOLD = 25;
 
 export function plural(count: number, noun: string): string {
   return `${count.toLocaleString('en-US')} ${noun}${count === 1 ? '' : 's'}`;
@@ -48,9 +50,14 @@ export async function listBadRows(
 
 function describeRows(rows: readonly SkippedRow[], total: number): string {
   const lines = rows
+    .filter((row, index) => index < FIRST_ROWS_TOLD || row === rows.find((other) => isSameFault(other, row)))
     .slice(0, MOST_ROWS_TOLD)
     .map(({ key, column, reason }) => `\n${key}: ${column ? `"${column}" ` : ''}${reason}`);
   return lines.join('') + (total > lines.length && rows.length > lines.length ? '\n…' : '');
+}
+
+function isSameFault(a: SkippedRow, b: SkippedRow): boolean {
+  return a.column === b.column && a.reason === b.reason;
 }
 
 export function badRowsError({ mapping }: Route, rows: readonly SkippedRow[], total: number): MflowError {

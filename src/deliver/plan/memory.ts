@@ -22,6 +22,8 @@ export interface Recollection {
   readonly readAt: number;
   /** The model's, if all of it was delivered. */
   readonly revision?: string;
+  /** Of the model's rows, if all were delivered. It shows when a new build has changed none. */
+  readonly checksum?: string;
   readonly modelRows: number;
   /** The destination had some key more than once, so its rows are read back before any is written. */
   readonly heldRepeats: boolean;

@@ -1,7 +1,6 @@
 import type { MflowError, Problem } from '../../sdk/errors.ts';
 import type { Connection } from '../../staging/database.ts';
 import type { SkippedRow } from '../../staging/results.ts';
-import { quoteText } from '../../staging/sql.ts';
 import type { ChangeCounts, TableChanges } from '../changes.ts';
 import type { ReadyModel } from '../readiness.ts';
 import type { Route } from '../route.ts';
@@ -9,8 +8,9 @@ import { badRowsError, countAdjustments, listBadRows, plural } from './findings.
 import { guardDeletes } from './guard.ts';
 import type { Masks } from './keys.ts';
 import type { MemorySlot, Recollection } from './memory.ts';
-import { aliases, encodedColumns, encodedValue, faultsOf, sameKey, scopeFilters } from './rows.ts';
-import { isMarked, readHeld, type Scratch, surveyModel, surveyWhole } from './survey.ts';
+import { changeQueries, changesQuery } from './queries.ts';
+import { aliases, encodedColumns, faultsOf, sameKey, scopeFilters } from './rows.ts';
+import { checksumModel, isMarked, readHeld, type Scratch, surveyModel, surveyWhole } from './survey.ts';
 
 export interface PlanInput {
   readonly connection: Connection;
@@ -29,9 +29,10 @@ export interface PlanInput {
 /** What a delivery would do to one table. A dry run shows it, and a real one applies it. */
 export interface Plan extends Omit<TableChanges, 'receipt'> {
   readonly input: PlanInput;
-  /** Neither the model nor the destination has changed, so neither was read and the scratch tables do not exist. */
+  /** Neither the model's rows nor the destination's have changed, and the scratch tables do not exist. */
   readonly idle: boolean;
   readonly modelRows: number;
+  readonly checksum?: string;
   readonly badRows: number;
   readonly listedBadRows: readonly SkippedRow[];
   /** The destination has some key more than once. */
@@ -47,7 +48,7 @@ export function totalOf({ inserted, updated, deleted }: ChangeCounts): number {
 
 export async function planTable(input: PlanInput): Promise<Plan> {
   const { connection, route, model, scratch, known, trusted } = input;
-  if (trusted && known?.revision !== undefined && known.revision === model.revision && !route.table.resend?.(route)) {
+  if (trusted && known && !route.table.resend?.(route) && (await isAsDelivered(input, known))) {
     return idlePlan(input, known.modelRows);
   }
   const plan = route.key.length > 0 ? planByKey : planWhole;
@@ -55,6 +56,11 @@ export async function planTable(input: PlanInput): Promise<Plan> {
   if (model.revision !== undefined) return plan(believed);
   await connection.run(`create or replace temp table ${scratch.snapshot} as from ${model.relation}`);
   return plan({ ...believed, model: { ...model, relation: scratch.snapshot } });
+}
+
+async function isAsDelivered({ connection, route, model }: PlanInput, known: Recollection): Promise<boolean> {
+  if (known.revision !== undefined && known.revision === model.revision) return true;
+  return known.checksum !== undefined && known.checksum === (await checksumModel(connection, route, model.relation));
 }
 
 async function planByKey(input: PlanInput): Promise<Plan> {
@@ -81,12 +87,13 @@ async function planByKey(input: PlanInput): Promise<Plan> {
     warnings.push({ code: 'deletes_withheld', message, hint: 'Run "mflow extract --full".', place: mapping.place });
   }
   return {
-    ...queries(input, scratch.changes, base),
+    ...changeQueries(input, scratch.changes, base),
     input,
     route,
     counts,
     idle: false,
     modelRows: survey.rows,
+    checksum: survey.checksum,
     badRows: survey.badRows,
     listedBadRows,
     heldRepeats: survey.heldRepeats,
@@ -117,7 +124,7 @@ async function planWhole(input: PlanInput): Promise<Plan> {
 function idlePlan(input: PlanInput, modelRows: number): Plan {
   const none = `(select 0::BIGINT as n, '' as action, * from ${input.slot.rows} where false)`;
   return {
-    ...queries(input, none, input.slot.rows),
+    ...changeQueries(input, none, input.slot.rows),
     input,
     route: input.route,
     counts: { inserted: 0, updated: 0, deleted: 0 },
@@ -145,26 +152,11 @@ async function noteSeen({ connection, route, scratch, slot, known }: PlanInput):
   await connection.run(`drop table ${scratch.held}`);
 }
 
-/** A bad row is neither written nor deleted: what the destination has under its key stays. */
-function changesQuery({ route, model, scratch }: PlanInput, base: string): string {
-  const { mode } = route.mapping;
-  const mayUpdate = mode !== 'append' && route.columns.some(({ compared }) => compared);
-  const key = route.key.map(({ alias }) => `coalesce(c.${alias}, b.${alias}) as ${alias}`).join(', ');
-  return `select row_number() over () as n, * from (
-    select ${key}, c.hash, b.ref, c.adjusted, b.delivered,
-      case when c.bad then null
-           when c.hash is null then if(not b.marked and (b.delivered or ${!model.partial}), 'delete', null)
-           when b.marked is null then 'insert'
-           when ${mayUpdate} and c.hash is distinct from b.hash then 'update' end as action
-    from ${scratch.model} c ${mode === 'mirror' ? 'full' : 'left'} join ${base} b on ${sameKey(route, 'c', 'b')}
-  ) where action is not null`;
-}
-
 /** Adds the unchanged rows that the destination wants again, as updates. */
 async function addResent(input: PlanInput, base: string): Promise<void> {
   const { connection, route, model, scratch } = input;
   if (!route.table.resend || route.mapping.mode === 'append') return;
-  const own = { route, counts: await tally(input, base), ...queries(input, scratch.changes, base) };
+  const own = { route, counts: await tally(input, base), ...changeQueries(input, scratch.changes, base) };
   const isWanted = route.table.resend(route, own);
   if (!isWanted) return;
   await connection.run(
@@ -195,25 +187,4 @@ async function tally({ connection, route, model, scratch }: PlanInput, base: str
   };
   const list = Object.entries(counts).map(([name, sql]) => `${sql}::DOUBLE as ${name}`);
   return (await connection.all<Tally>(`select ${list.join(', ')} from ${scratch.changes}`))[0] as Tally;
-}
-
-function queries(
-  { route, model }: PlanInput,
-  changes: string,
-  base: string,
-): Pick<Plan, 'upserts' | 'deletes' | 'held'> {
-  const { mark } = route;
-  const encoded = `select ${encodedColumns(route)} from ${model.relation} m`;
-  const isChanged = route.key.map((column) => `(${encodedValue(route, column)}) = c.${column.alias}`);
-  const now = `${quoteText(new Date().toISOString())}::TIMESTAMPTZ`;
-  const stamp = mark ? `, ${mark.encoding.encode(mark.source.type === 'BOOLEAN' ? 'true' : now)} as ${mark.alias}` : '';
-  return {
-    upserts:
-      route.key.length === 0
-        ? encoded
-        : `select c.n, c.action = 'insert' as is_new, c.ref, ${encodedColumns(route)}
-      from ${model.relation} m join (from ${changes} where action <> 'delete') c on ${isChanged.join(' and ')}`,
-    deletes: `select n, ref, ${aliases(route.key)}${stamp} from ${changes} where action = 'delete'`,
-    held: `select ${aliases(route.key)}, ref from ${base}`,
-  };
 }

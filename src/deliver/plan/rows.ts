@@ -91,6 +91,17 @@ export function differs({ alias, encoding }: RoutedColumn, sent: string, held: s
   return `(${encoding.differs?.(ours, theirs) ?? `${ours} is distinct from ${theirs}`})`;
 }
 
+/** A model row's part in a checksum. It takes the values unconverted, which is far cheaper than planning with them. */
+export function checksumTerm(route: Route): string {
+  const columns = route.columns.filter((column) => column.compared || route.key.includes(column));
+  return rowHash(columns.map((column) => ({ sql: sourceValue(route, column), type: column.source.type })));
+}
+
+/** An aggregate that sums up rows in any order. The extra hash keeps values that two rows swap from cancelling out. */
+export function checksumOf(hash: string): string {
+  return `count(*) || ':' || coalesce(sum(hash(${hash})), 0)`;
+}
+
 /**
  * A hash of a row's values. DuckDB's own is made for joins, and takes an empty list for NULL, 30 days for a month and
  * a 128-bit 0 for -1; such types are hashed with more of their content.
@@ -98,6 +109,7 @@ export function differs({ alias, encoding }: RoutedColumn, sent: string, held: s
 export function rowHash(values: readonly { readonly sql: string; readonly type: string }[]): string {
   const parts = values.map(({ sql, type }) => {
     if (type.endsWith('HUGEINT') || (decimalSize(type)?.precision ?? 0) > 18) return `${sql}, sign(${sql})`;
+    if (/\b(UNION|VARIANT)\b/.test(type)) return `${sql}::VARCHAR, to_json(${sql})`;
     return ['list', 'record', 'other'].includes(familyOf(type)) ? `${sql}::VARCHAR` : sql;
   });
   return `hash(${parts.join(', ') || 0})`;

@@ -1,7 +1,19 @@
 import type { Connection } from '../../staging/database.ts';
 import type { Filter } from '../destination.ts';
 import type { Route } from '../route.ts';
-import { aliases, anyOf, differs, encodedColumns, faultsOf, passes, rowHash, sameKey, sourceValue } from './rows.ts';
+import {
+  aliases,
+  anyOf,
+  checksumOf,
+  checksumTerm,
+  differs,
+  encodedColumns,
+  faultsOf,
+  passes,
+  rowHash,
+  sameKey,
+  sourceValue,
+} from './rows.ts';
 
 /** The temporary tables in which one route is worked out. */
 export interface Scratch {
@@ -9,7 +21,7 @@ export interface Scratch {
   readonly snapshot: string;
   /** The destination's rows as read back. */
   readonly held: string;
-  /** Per model row: the key, `hash`, `bad`, `adjusted`, and `differs` from `held`. */
+  /** Per model row: the key, `hash`, its `term` in the checksum, `bad`, `adjusted`, and `differs` from `held`. */
   readonly model: string;
   /** The keys that the model or the destination has more than once: the key, `copies`, `in_model` and `refs`. */
   readonly repeats: string;
@@ -55,8 +67,21 @@ export function isMarked({ mark }: Route, held: string): string {
 export interface Survey {
   readonly rows: number;
   readonly badRows: number;
+  readonly checksum?: string;
   /** The destination has some key more than once. */
   readonly heldRepeats: boolean;
+}
+
+/** The same as a survey's `checksum`, at a fraction of the cost. */
+export async function checksumModel(
+  connection: Connection,
+  route: Route,
+  relation: string,
+): Promise<string | undefined> {
+  const [row] = await connection.all<{ checksum: string }>(
+    `select ${checksumOf(checksumTerm(route))} as checksum from ${relation} m`,
+  );
+  return row?.checksum;
 }
 
 /** Fills `scratch.model` and `scratch.repeats` in one pass over the model. With `againstHeld`, `scratch.held` is filled. */
@@ -69,12 +94,10 @@ export async function surveyModel(
 ): Promise<Survey> {
   const key = aliases(route.key);
   const compared = route.columns.filter((column) => column.compared);
-  const repeatsIn = (table: string, inModel: boolean): string =>
-    `select ${key}, count(*) as copies, ${inModel} as in_model, ${inModel ? 'NULL' : "string_agg(ref::VARCHAR, ', ')"} as refs from ${table} group by ${key} having count(*) > 1`;
 
   let heldRepeats = 0;
   if (againstHeld) {
-    await connection.run(`create or replace temp table ${scratch.repeats} as ${repeatsIn(scratch.held, false)}`);
+    await connection.run(`create or replace temp table ${scratch.repeats} as ${repeatsInHeld(route, scratch.held)}`);
     heldRepeats = await connection.count(`select count(*) from ${scratch.repeats}`);
   }
   const isCompared = againstHeld && (await connection.count(`select count(*) from ${scratch.held}`)) > 0;
@@ -86,22 +109,43 @@ export async function surveyModel(
   const hash = rowHash(compared.map(({ alias, encoding }) => ({ sql: `e.${alias}`, type: encoding.type })));
   await connection.run(
     `create or replace temp table ${scratch.model} as
-     select ${aliases(route.key, 'e')}, ${hash} as hash, e.bad, e.adjusted,
+     select ${aliases(route.key, 'e')}, ${hash} as hash, e.term, e.bad, e.adjusted,
        ${anyOf(isCompared ? compared.map((column) => differs(column, 'e', 'h')) : [])} as differs
      from (select ${encodedColumns(route)}, ${anyOf(faultsOf(route).map(({ when }) => when))} as bad,
-             ${anyOf(adjusted)} as adjusted from ${relation} m) e
+             ${anyOf(adjusted)} as adjusted, ${checksumTerm(route)} as term from ${relation} m) e
      ${isCompared ? `left join ${held} h on ${sameKey(route, 'e', 'h')}` : ''}`,
   );
 
   const fill = againstHeld ? `insert into ${scratch.repeats}` : `create or replace temp table ${scratch.repeats} as`;
-  await connection.run(`${fill} ${repeatsIn(scratch.model, true)}`);
+  await connection.run(`${fill} ${repeatsInModel(route, scratch.model)}`);
   await connection.run(
     `update ${scratch.model} c set bad = true from ${scratch.repeats} r where ${sameKey(route, 'c', 'r')}`,
   );
-  const [totals] = await connection.all<{ rows: string; bad: string }>(
-    `select count(*) as rows, count(*) filter (bad) as bad from ${scratch.model}`,
+  const [totals] = await connection.all<{ rows: string; bad: string; checksum: string }>(
+    `select count(*) as rows, count(*) filter (bad) as bad, ${checksumOf('term')} as checksum from ${scratch.model}`,
   );
-  return { rows: Number(totals?.rows), badRows: Number(totals?.bad), heldRepeats: heldRepeats > 0 };
+  return {
+    rows: Number(totals?.rows),
+    badRows: Number(totals?.bad),
+    checksum: totals?.checksum,
+    heldRepeats: heldRepeats > 0,
+  };
+}
+
+function repeatsInHeld(route: Route, held: string): string {
+  return `select ${aliases(route.key)}, count(*) as copies, false as in_model, string_agg(ref::VARCHAR, ', ') as refs
+    from ${held} group by all having count(*) > 1`;
+}
+
+/** Keys also repeat if they differ only in a way that the destination ignores. */
+function repeatsInModel({ key }: Route, model: string): string {
+  const rest = 'true as in_model, NULL as refs';
+  if (!key.some(({ encoding }) => encoding.fold)) {
+    return `select ${aliases(key)}, count(*) as copies, ${rest} from ${model} group by all having count(*) > 1`;
+  }
+  const folded = key.map(({ alias, encoding }) => encoding.fold?.(alias) ?? alias);
+  return `select distinct ${aliases(key)}, count(*) over (partition by ${folded.join(', ')}) as copies, ${rest}
+    from ${model} qualify copies > 1`;
 }
 
 /** Compares a model that has no key with the destination, as two bags of rows. */

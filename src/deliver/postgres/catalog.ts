@@ -1,3 +1,4 @@
+import pg from 'pg';
 import { formatTableName, parseTableName } from '../table-name.ts';
 import type { Session } from './session.ts';
 
@@ -68,7 +69,7 @@ const COLUMNS = `
     select chain.*, (select typname from pg_type where oid = chain.oid) as name from chain order by depth desc limit 1) t
   where a.attrelid = c.oid and a.attnum > 0 and not a.attisdropped`;
 
-/** One statement, since a distant server makes every round trip count. An exact name wins over one in another case. */
+/** The table that `wanted` names. An exact name wins over one in another case. */
 const TABLE = `
   select c.oid::text as oid, n.nspname as schema, c.relname as name, c.relkind as kind, current_user as user, current_database() as database,
     has_schema_privilege(n.oid, 'USAGE') as "canUseSchema", has_table_privilege(c.oid, 'DELETE') as "canDelete",
@@ -83,13 +84,20 @@ const TABLE = `
     (select coalesce(json_agg(json_build_object('parent', k.confrelid::text, 'cascades', k.confdeltype in ('c', 'n', 'd'))), '[]')
      from pg_constraint k where k.conrelid = c.oid and k.contype = 'f') as "foreignKeys"
   from ${TABLES}
-  where c.relkind in ('r', 'p', 'v', 'm', 'f') and c.relname = any (array[$2::text, lower($2)]::name[]) and length(c.relname) = length($2)
-    and case when $1::text is null then pg_table_is_visible(c.oid) else n.nspname::text in ($1, lower($1)) end
-  order by n.nspname::text = $1 desc, c.relname::text = $2 desc limit 1`;
+  where c.relkind in ('r', 'p', 'v', 'm', 'f') and c.relname = any (array[wanted.name, lower(wanted.name)]::name[]) and length(c.relname) = length(wanted.name)
+    and case when wanted.schema is null then pg_table_is_visible(c.oid) else n.nspname::text in (wanted.schema, lower(wanted.schema)) end
+  order by n.nspname::text = wanted.schema desc, c.relname::text = wanted.name desc limit 1`;
 
-export async function readTable(session: Session, table: string): Promise<TableFacts | undefined> {
-  const { schema, name } = parseTableName(table);
-  return (await session.all<TableFacts>(TABLE, [schema, name]))[0];
+/** Those of the tables that exist, by their names in project.yml. A distant server makes every round trip count. */
+export async function readTables(session: Session, tables: readonly string[]): Promise<Map<string, TableFacts>> {
+  const wanted = tables.map((spelling) => ({ spelling, ...parseTableName(spelling) }));
+  // The planner overrates this query, and would spend a second on compiling it.
+  const rows = await session.all<TableFacts & { spelling: string }>(
+    `set local jit = off; select wanted.spelling, found.*
+     from json_to_recordset(${pg.escapeLiteral(JSON.stringify(wanted))}) as wanted(spelling text, schema text, name text),
+       lateral (${TABLE}) found`,
+  );
+  return new Map(rows.map((facts) => [facts.spelling, facts]));
 }
 
 export async function listTables(session: Session): Promise<string[]> {

@@ -7,7 +7,7 @@ import { digest } from '../plan/memory.ts';
 import type { Route, TableRequest } from '../route.ts';
 import { parseTableName } from '../table-name.ts';
 import { applyChanges, Clash } from './apply.ts';
-import { findSchema, listTables, readTable } from './catalog.ts';
+import { findSchema, listTables, readTables, type TableFacts } from './catalog.ts';
 import { connect } from './connect.ts';
 import { sqlState } from './errors.ts';
 import { Session } from './session.ts';
@@ -30,6 +30,7 @@ export async function openPostgres(url: Secret, context: DestinationContext): Pr
 
 class Postgres implements Destination<PostgresTable> {
   readonly #session: Session;
+  #catalog: Map<string, TableFacts> | undefined;
   #attempt = 0;
 
   constructor(session: Session) {
@@ -41,8 +42,11 @@ class Postgres implements Destination<PostgresTable> {
   }
 
   async inspect(name: string): Promise<PostgresTable | undefined> {
-    const facts = await this.#session.explained(() => readTable(this.#session, name));
-    return facts && new PostgresTable(this.#session, facts);
+    const session = this.#session;
+    const read = (names: readonly string[]) => session.explained(() => readTables(session, names));
+    const mapped = session.context.tables.map(({ table }) => table);
+    const facts = (mapped.includes(name) ? (this.#catalog ??= await read(mapped)) : await read([name])).get(name);
+    return facts && new PostgresTable(session, facts);
   }
 
   vet({ mapping, columns }: TableRequest): MflowError[] {

@@ -11,7 +11,7 @@ import type { DestinationContext } from '../destination.ts';
 import { explain } from './errors.ts';
 
 const CHUNK_BYTES = 1 << 20;
-const POLL_MS = 5;
+const POLL_MS = 10;
 const USUAL_LINE_BYTES = 2 * 1024 * 1024;
 
 /** One connection to the server. Rows pass between it and DuckDB as bytes, which JavaScript never parses. */
@@ -58,26 +58,32 @@ export class Session {
   }
 
   /**
-   * Copies the rows of a DuckDB query into `target`, a table with its column list. The server reads the file while
+   * Copies the rows of a DuckDB query, which has the key column `k0`, into `target`, a table with its column list. The server reads the file while
    * DuckDB is still writing it. `onShare` hears what part of the rows has been sent, once that is known.
    */
   async copyIn(target: string, query: string, onShare?: (share: number) => void): Promise<number> {
     const file = await open(this.#spool, 'w+', 0o600);
     let isWritten = false;
-    // Every value is quoted, since a line of just \. would end the data.
+    // The key is always quoted, since a line of just \. would end the data.
     const writing = this.context.connection
-      .run(`copy (${query}) to ${quoteText(this.#spool)} (format csv, header false, force_quote *, use_tmp_file false)`)
+      .run(
+        `copy (${query}) to ${quoteText(this.#spool)} (format csv, header false, force_quote (k0), use_tmp_file false)`,
+      )
       .finally(() => (isWritten = true));
     const settled = writing.catch(() => undefined);
     async function* follow(): AsyncGenerator<Buffer> {
       for (let position = 0; ;) {
         const wasWritten = isWritten;
-        const { buffer, bytesRead } = await file.read(Buffer.allocUnsafe(CHUNK_BYTES), 0, CHUNK_BYTES, position);
-        position += bytesRead;
-        if (bytesRead > 0) yield buffer.subarray(0, bytesRead);
-        else if (wasWritten) return void (await writing);
-        else await Promise.race([settled, sleep(POLL_MS)]);
-        if (wasWritten) onShare?.(position / (await file.stat()).size);
+        const { size } = await file.stat();
+        while (position < size) {
+          const { buffer, bytesRead } = await file.read(Buffer.allocUnsafe(CHUNK_BYTES), 0, CHUNK_BYTES, position);
+          if (bytesRead === 0) break;
+          position += bytesRead;
+          yield buffer.subarray(0, bytesRead);
+          if (wasWritten) onShare?.(position / size);
+        }
+        if (wasWritten) return void (await writing);
+        await Promise.race([settled, sleep(POLL_MS)]);
       }
     }
     try {

@@ -11,7 +11,7 @@ import { NO_CONVERSION } from '../values/convert.ts';
 import { familyOf } from '../values/types.ts';
 import type { ColumnFacts, TableFacts } from './catalog.ts';
 import type { Session } from './session.ts';
-import { encodingFor, fromText, withoutTrailingZeros } from './values.ts';
+import { encodingFor, fromText, hasOwnEquality, withoutTrailingZeros } from './values.ts';
 
 type PostgresColumn = TargetColumn & ColumnFacts;
 
@@ -97,18 +97,15 @@ export class PostgresTable implements SqlTable {
     return { errors, warnings };
   }
 
-  #missingGrants({ mapping, columns, key, mark }: Route): string[] {
+  #missingGrants(route: Route): string[] {
+    const { mapping, columns, key, mark } = route;
+    const updated = hasLooseKey(route) ? columns : columns.filter((column) => !key.includes(column));
     const lacks = (privilege: keyof ColumnFacts['privileges'], among = columns): string[] =>
       among.every((column) => factsOf(column).privileges[privilege]) ? [] : [privilege];
     const onTable = [
       ...lacks('SELECT'),
       ...lacks('INSERT'),
-      ...(mapping.mode === 'append'
-        ? []
-        : lacks(
-            'UPDATE',
-            columns.filter((column) => !key.includes(column)),
-          )),
+      ...(mapping.mode === 'append' ? [] : lacks('UPDATE', updated)),
       ...(mapping.mode === 'mirror' && !mark && !this.facts.canDelete ? ['DELETE'] : []),
     ];
     return [
@@ -165,6 +162,11 @@ export class PostgresTable implements SqlTable {
       route.mapping,
     );
   }
+}
+
+/** Whether a key that the plan takes for new may be, to the server, another spelling of one that it has. */
+export function hasLooseKey({ key }: Route): boolean {
+  return key.some((column) => hasOwnEquality(factsOf(column)));
 }
 
 function factsOf(column: RoutedColumn): ColumnFacts {

@@ -70,6 +70,11 @@ export function encodingFor(from: string, to: TypeFacts, label: string): Encodin
   };
 }
 
+/** Whether the server may take two spellings of a value for one, as it does in `citext` and `inet`. */
+export function hasOwnEquality({ base, labels }: TypeFacts): boolean {
+  return !labels && ![...TWINS.map(([name]) => name), 'text', 'varchar', 'bpchar', 'numeric', 'money'].includes(base);
+}
+
 function scalar(from: string, to: TypeFacts, label: string): Encoding | undefined {
   const twin = TWINS.find(([base]) => base === to.base)?.[2];
   if (twin) {
@@ -144,6 +149,7 @@ function plainText(from: string, { base, modifier, labels }: TypeFacts): Encodin
       misfits: [misfit(isUnknown, `is none of the labels ${labels.join(', ')}`)],
     });
   }
+  if (base === 'citext') return { ...clean, fold: (value) => `lower(${value})` };
   if (base !== 'varchar' && base !== 'bpchar') return clean;
   // char(n) pads with spaces and ignores them.
   const padded: Encoding = {
@@ -164,6 +170,8 @@ function plainText(from: string, { base, modifier, labels }: TypeFacts): Encodin
 /** An encoded value in a form whose CSV the server reads. */
 export function toText(type: string, value: string): string {
   if (type === 'BLOB') return `'\\x' || hex(${value})`;
+  // The transaction's zone is UTC, and DuckDB prints a time much faster without one. Infinity has no epoch.
+  if (type === TIMESTAMPTZ) return `coalesce(make_timestamp(epoch_us(${value})), ${value}::TIMESTAMP)`;
   if (familyOf(type) !== 'list') return value;
   const [inner, name] = [itemType(type), itemName(type)];
   const text = toText(inner, name);

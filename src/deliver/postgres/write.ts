@@ -1,8 +1,9 @@
 import { quoteName } from '../../staging/sql.ts';
 import type { ChangeCounts, TableChanges } from '../changes.ts';
+import { aliases, sameKey } from '../plan/rows.ts';
 import type { RoutedColumn } from '../route.ts';
 import type { Session } from './session.ts';
-import type { PostgresTable } from './table.ts';
+import { hasLooseKey, type PostgresTable } from './table.ts';
 import { toText } from './values.ts';
 
 export const STAGE_NAME = 'mflow_stage';
@@ -19,7 +20,7 @@ export interface Written extends ChangeCounts {
   readonly ignored: readonly number[];
 }
 
-export const NOTHING_WRITTEN: Written = { inserted: 0, updated: 0, deleted: 0, ignored: [] };
+const NOTHING_WRITTEN: Written = { inserted: 0, updated: 0, deleted: 0, ignored: [] };
 
 export function sizeOf({ kind, changes: { counts } }: Step): number {
   return kind === 'deletes' ? counts.deleted : counts.inserted + counts.updated;
@@ -28,7 +29,7 @@ export function sizeOf({ kind, changes: { counts } }: Step): number {
 const nameOf = ({ target }: RoutedColumn): string => quoteName(target.name);
 const list = (columns: readonly RoutedColumn[], each: (column: RoutedColumn) => string, separator = ', '): string =>
   columns.map(each).join(separator);
-const asText = ({ encoding, alias }: RoutedColumn): string => toText(encoding.type, alias);
+const asText = ({ encoding, alias }: RoutedColumn): string => `${toText(encoding.type, alias)} as ${alias}`;
 
 /** Makes the changes that `rows` gives: the step's own query, or a part of it. */
 export function write(session: Session, step: Step, rows: string, onShare?: (share: number) => void): Promise<Written> {
@@ -61,9 +62,11 @@ async function upsert(
   rows: string,
   onShare?: (share: number) => void,
 ): Promise<Written> {
-  const { table, columns, key } = changes.route;
+  const { table, columns, key, mapping } = changes.route;
   const target = `${table.sqlName} (${list(columns, nameOf)})`;
-  if (changes.counts.updated === 0 && !table.isGuarded) {
+  const isLoose = hasLooseKey(changes.route);
+  const mayUpdate = changes.counts.updated > 0 || (isLoose && mapping.mode !== 'append');
+  if (!mayUpdate && !isLoose && !table.isGuarded) {
     // The plan knows that all are new, so they need no temporary table.
     return {
       ...NOTHING_WRITTEN,
@@ -71,18 +74,17 @@ async function upsert(
     };
   }
   await stage(session, table, columns, rows, onShare);
-  const compared = columns.filter((column) => column.compared);
+  if (isLoose)
+    await session.run(`update ${STAGE} s set is_new = false from ${table.sqlName} t where ${matches(changes)}`);
+  const assigned = isLoose ? columns : columns.filter((column) => !key.includes(column));
+  const compared = assigned.filter((column) => column.compared || key.includes(column));
   // `*<>` compares stored bytes, so it also works for types without equality, such as json.
   const isOutdated = `not s.is_new and ${matches(changes)} and
     row(${list(compared, (column) => `t.${nameOf(column)}`)})::record *<> row(${list(compared, ({ alias }) => `s.${alias}`)})::record`;
-  const assignments = list(
-    columns.filter((column) => !key.includes(column)),
-    (column) => `${nameOf(column)} = s.${column.alias}`,
-  );
-  const update =
-    changes.counts.updated === 0
-      ? 'select 0::bigint as n where false'
-      : `update ${table.sqlName} t set ${assignments} from ${STAGE} s where ${isOutdated} returning s.n`;
+  const assignments = list(assigned, (column) => `${nameOf(column)} = s.${column.alias}`);
+  const update = mayUpdate
+    ? `update ${table.sqlName} t set ${assignments} from ${STAGE} s where ${isOutdated} returning s.n`
+    : 'select 0::bigint as n where false';
   const passedOver = `select s.n from ${STAGE} s, ${table.sqlName} t where ${isOutdated} except select n from updated`;
   // One statement, so that a row may refer to one that is inserted with it. The updates go first and free their unique values.
   const [done] = await session.all<{ inserted: number; updated: number; ignored: string[] }>(
@@ -90,7 +92,7 @@ async function upsert(
        insert into ${target} select ${list(columns, ({ alias }) => alias)} from ${STAGE}
        where is_new and (select count(*) from updated) >= 0 returning 1)
      select (select count(*)::int from inserted) as inserted, (select count(*)::int from updated) as updated,
-       array(${table.isGuarded && changes.counts.updated > 0 ? passedOver : 'select 0::bigint where false'}) as ignored`,
+       array(${table.isGuarded && mayUpdate ? passedOver : 'select 0::bigint where false'}) as ignored`,
   );
   const absent = table.isGuarded ? await staged(session, changes, 's.is_new and not exists') : [];
   return { ...NOTHING_WRITTEN, ...done, ignored: [...(done?.ignored ?? []).map(Number), ...absent] };
@@ -98,7 +100,14 @@ async function upsert(
 
 async function remove(session: Session, changes: TableChanges<PostgresTable>, rows: string): Promise<Written> {
   const { table, key, mark } = changes.route;
-  await stage(session, table, mark ? [...key, mark] : key, `select *, false as is_new from (${rows})`);
+  const isLoose = hasLooseKey(changes.route);
+  const newKeys = isLoose
+    ? ` union all by name select n, is_new, ${aliases(key)} from (${changes.upserts}) where is_new`
+    : '';
+  await stage(session, table, mark ? [...key, mark] : key, `select *, false as is_new from (${rows})${newKeys}`);
+  // A key that is only spelled anew keeps its row, and each new key takes itself out too.
+  if (isLoose)
+    await session.run(`delete from ${STAGE} s using ${STAGE} e where e.is_new and ${sameKey(changes.route, 's', 'e')}`);
   const deleted = await session.run(
     mark
       ? `update ${table.sqlName} t set ${nameOf(mark)} = s.${mark.alias} from ${STAGE} s where ${matches(changes)}`
@@ -123,4 +132,16 @@ async function staged(
     `select n from ${STAGE} s where ${test} (select from ${changes.route.table.sqlName} t where ${matches(changes)}${also})`,
   );
   return rows.map(({ n }) => Number(n));
+}
+
+export function sumOf(parts: readonly Written[]): Written {
+  return parts.reduce(
+    (total, part) => ({
+      inserted: total.inserted + part.inserted,
+      updated: total.updated + part.updated,
+      deleted: total.deleted + part.deleted,
+      ignored: [...total.ignored, ...part.ignored],
+    }),
+    NOTHING_WRITTEN,
+  );
 }

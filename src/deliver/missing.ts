@@ -1,0 +1,44 @@
+// A new database lacks every table, and a wider model many columns. Each is one mistake, and is told as one.
+import type { TableMapping } from '../project/project.ts';
+import { MflowError } from '../sdk/errors.ts';
+import { nearest } from '../sdk/suggest.ts';
+
+const MOST_NAMES_TOLD = 20;
+
+/** `free` are the destination's tables that no model feeds. */
+export function tablesMissing(
+  destination: string,
+  missing: readonly TableMapping[],
+  free: readonly string[],
+): MflowError {
+  const names = missing.map(({ table }) => table);
+  const hint = nextStep(destination, names, free);
+  return new MflowError('table_missing', `${destination} ${lacks('table', names)}.`, {
+    hint,
+    place: missing[0]?.place,
+  });
+}
+
+/** `free` are the table's columns that nothing feeds. */
+export function columnsMissing(
+  destination: string,
+  { table, place }: TableMapping,
+  missing: readonly string[],
+  free: readonly string[],
+): MflowError {
+  const quoted = missing.map((name) => `"${name}"`);
+  const hint = nextStep(destination, missing, free);
+  return new MflowError('column_missing', `${table} ${lacks('column', quoted)}.`, { hint, place });
+}
+
+function lacks(noun: string, names: readonly string[]): string {
+  if (names.length === 1) return `has no ${noun} ${names[0]}`;
+  const rest = names.length > MOST_NAMES_TOLD ? ` and ${names.length - MOST_NAMES_TOLD} more` : '';
+  return `lacks ${names.length} ${noun}s: ${names.slice(0, MOST_NAMES_TOLD).join(', ')}${rest}`;
+}
+
+function nextStep(destination: string, missing: readonly string[], free: readonly string[]): string {
+  const guesses = new Set(missing.slice(0, MOST_NAMES_TOLD).flatMap((name) => nearest(name, free) ?? []));
+  const add = `"mflow schema ${destination}" shows what to add, and with --apply adds it where it can.`;
+  return guesses.size === 0 ? add : `Did you mean "${[...guesses].join('", "')}"? If not, ${add}`;
+}

@@ -1,0 +1,49 @@
+import { quoteText } from '../../staging/sql.ts';
+import type { TableChanges } from '../changes.ts';
+import type { ReadyModel } from '../readiness.ts';
+import type { Route } from '../route.ts';
+import { aliases, encodedColumns, encodedValue, sameKey } from './rows.ts';
+import type { Scratch } from './survey.ts';
+
+interface Subject {
+  readonly route: Route;
+  readonly model: ReadyModel;
+  readonly scratch: Scratch;
+}
+
+/** A bad row is neither written nor deleted: what the destination has under its key stays. */
+export function changesQuery({ route, model, scratch }: Subject, base: string): string {
+  const { mode } = route.mapping;
+  const mayUpdate = mode !== 'append' && route.columns.some(({ compared }) => compared);
+  const key = route.key.map(({ alias }) => `coalesce(c.${alias}, b.${alias}) as ${alias}`).join(', ');
+  return `select row_number() over () as n, * from (
+    select ${key}, c.hash, b.ref, c.adjusted, b.delivered,
+      case when c.bad then null
+           when c.hash is null then if(not b.marked and (b.delivered or ${!model.partial}), 'delete', null)
+           when b.marked is null then 'insert'
+           when ${mayUpdate} and c.hash is distinct from b.hash then 'update' end as action
+    from ${scratch.model} c ${mode === 'mirror' ? 'full' : 'left'} join ${base} b on ${sameKey(route, 'c', 'b')}
+  ) where action is not null`;
+}
+
+/** What a destination is handed of the changes in `changes`, which apply to the rows in `base`. */
+export function changeQueries(
+  { route, model }: Subject,
+  changes: string,
+  base: string,
+): Pick<TableChanges, 'upserts' | 'deletes' | 'held'> {
+  const { mark } = route;
+  const encoded = `select ${encodedColumns(route)} from ${model.relation} m`;
+  const isChanged = route.key.map((column) => `(${encodedValue(route, column)}) = c.${column.alias}`);
+  const now = `${quoteText(new Date().toISOString())}::TIMESTAMPTZ`;
+  const stamp = mark ? `, ${mark.encoding.encode(mark.source.type === 'BOOLEAN' ? 'true' : now)} as ${mark.alias}` : '';
+  return {
+    upserts:
+      route.key.length === 0
+        ? encoded
+        : `select c.n, c.action = 'insert' as is_new, c.ref, ${encodedColumns(route)}
+      from ${model.relation} m join (from ${changes} where action <> 'delete') c on ${isChanged.join(' and ')}`,
+    deletes: `select n, ref, ${aliases(route.key)}${stamp} from ${changes} where action = 'delete'`,
+    held: `select ${aliases(route.key)}, ref from ${base}`,
+  };
+}
