@@ -1,6 +1,7 @@
 import type { TableMapping } from '../project/project.ts';
 import type { Problem } from '../sdk/errors.ts';
 import type { Connection, ResultColumn } from '../staging/database.ts';
+import type { Staging } from '../staging/staging.ts';
 import type { TableChanges } from './changes.ts';
 import type { Route, TableRequest } from './route.ts';
 
@@ -12,8 +13,8 @@ export interface DestinationContext {
   readonly tables: readonly TableMapping[];
   /** To staging. Every piece of SQL that passes between the core and a destination is for this connection. */
   readonly connection: Connection;
-  /** For passing files. */
-  readonly spoolDir: string;
+  /** The same object for all the work of one command. */
+  readonly staging: Pick<Staging, 'spoolDir'>;
   /** `read` is for checks, dry runs and comparisons. */
   readonly access: 'read' | 'write';
   readonly signal: AbortSignal;

@@ -32,7 +32,7 @@ export async function withDestination<Result>(
     ...use,
     name,
     tables: config.tables,
-    spoolDir: staging.spoolDir,
+    staging,
     signal,
     log,
   });

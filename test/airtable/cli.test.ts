@@ -57,6 +57,7 @@ describe.concurrent('the CLI and Airtable', () => {
 
     expect(await run()).toMatchObject({ inserted: 25 });
     expect(await run()).toMatchObject({ unchanged: 25, kinds: [] });
+    expect(base.calls).toHaveLength(1);
 
     const [edited, archived, erased] = account.ids('deals');
     const table = base.table('Deals');

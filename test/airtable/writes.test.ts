@@ -258,6 +258,25 @@ describe('before the first write', () => {
     expect(await attempt()).toMatchObject({ codes: ['bad_rows'], kinds: [] });
   });
 
+  test('append looks its new keys up, and leaves alone a record that was added by hand', async () => {
+    const { base: live, sync, read } = scenario({ deals: { mode: 'append' } });
+    const odd = 'k "2\\';
+    await sync({ deals: numbered(1, 1) });
+    expect(await sync({ deals: numbered(1, 2) })).toMatchObject({ inserted: 1, kinds: ['list', 'upsert'] });
+    live.table('Deals').insert({ id: odd, amount: 99 });
+    expect(await sync({ deals: `${numbered(1, 3)} union all select '${odd}', 0` })).toMatchObject({
+      inserted: 1,
+      updated: 0,
+    });
+    expect((await read()).map(({ amount }) => amount)).toEqual([99, 1, 2, 3]);
+  });
+
+  test('a message names every choice that is missing', async () => {
+    const { attempt } = scenario({ base });
+    const { messages } = await attempt({ deals: numbered(1, 30, "if(n = 29, 'Lost', 'Won') as stage") });
+    expect(messages).toMatch(/id=k005: .*"Won".*\n.*id=k029: .*"Lost"/);
+  });
+
   test('a check finds a role that cannot write', async () => {
     const { env } = scenario({ settings: { role: 'comment' } });
     env.model('deals', numbered(1, 1));

@@ -65,3 +65,42 @@ test('environments of one process take turns at a shared file', async () => {
   expect((await Promise.all(deliveries)).flatMap(codes)).toEqual([]);
   expect(await place.rows('deals')).toHaveLength(3);
 });
+
+test('foreign keys and unique indexes name the row', async () => {
+  const place = await duckDbPlace();
+  await place.query(
+    `create table firms (id int primary key); create table deals (id int primary key, firm int references firms (id), "Code" text);
+     create unique index codes on deals ("Code")`,
+  );
+  const env = createEnvironment(place, {
+    deals: { ...mirror, on_bad_row: 'skip' },
+    firms: { ...mirror, model: 'firms', on_bad_row: 'skip' },
+  });
+  env.model('firms', values('id', [1], [2]));
+  env.model('m', values('id, firm, code', [1, 1, 'a'], [2, 3, 'b'], [3, null, 'c'], [4, 2, 'c']));
+  expect((await env.deliver()).skippedRows).toEqual([
+    { key: 'id=2', column: 'firm', reason: 'refers to a row that firms does not have' },
+    { key: 'id=4', column: 'code', reason: "must be unique, and is another row's" },
+  ]);
+  env.model('firms', values('id', [2]));
+  env.model('m', values('id, firm, code', [3, null, 'c']));
+  expect((await env.deliverAll()).map(counts)).toEqual([
+    { deleted: 1, unchanged: 1 },
+    { unchanged: 1, skipped: 1 },
+  ]);
+  expect((await env.deliverAll()).map(counts)).toEqual([{ unchanged: 1 }, { deleted: 1, unchanged: 1 }]);
+});
+
+test('missing tables are one mistake, and so are two names for one table', async () => {
+  const place = await duckDbPlace();
+  await place.query('create table deals (id int primary key)');
+  const env = createEnvironment(place, { firms: mirror, deals: mirror, 'main.deals': mirror, people: mirror });
+  env.model('m', 'select 1 as id');
+  const missing = 'out lacks 2 tables: firms, people.';
+  expect((await env.check()).tables.map(({ errors }) => errors[0]?.message)).toEqual([
+    missing,
+    undefined,
+    'deals and main.deals are the same table.',
+    missing,
+  ]);
+});

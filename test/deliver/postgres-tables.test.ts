@@ -272,3 +272,35 @@ test('a delivery that waits for a lock can be stopped, and writes nothing', asyn
   await holder.end();
   expect(await rows('select * from locked')).toEqual([]);
 });
+
+test('a constraint that waits for the commit names its row, and other such constraints still wait', async () => {
+  const env = await setUp(
+    `create table heads (id int primary key); insert into heads values (1);
+     create table late (id int primary key, head int references heads initially deferred, place int unique initially deferred);
+     insert into late values (1, 1, 1), (9, 1, 2)`,
+    'late',
+    values('id, head, place', [1, 1, 2], [5, 7, 3], [9, 1, 1]),
+  );
+  expect((await env.deliver()).errors[0].message).toMatch(/id=5: .*late_head_fkey/);
+  env.tables = { late: mirror('m', { on_bad_row: 'skip' }) };
+  expect(counts(await env.deliver())).toEqual({ updated: 2, skipped: 1 });
+  expect(await rows('select id, place from late order by id')).toEqual([
+    [1, 2],
+    [9, 1],
+  ]);
+});
+
+test('a key that the server takes for the same in another spelling keeps its row', async () => {
+  const env = await setUp(
+    `create extension citext; create table people (id citext, host inet, n int, note text, primary key (id, host));
+     insert into people values ('ann', '10.0.0.1', 1, 'mine'), ('bob', '10.0.0.1', 1, 'gone')`,
+    'people',
+    values('id, host, n', ['Ann', '10.0.0.1/32', 2]),
+    { key: ['id', 'host'] },
+  );
+  expect(counts(await env.deliver({ allowDeletes: true }))).toEqual({ updated: 1, deleted: 1 });
+  expect(counts(await env.deliver())).toEqual({ unchanged: 1 });
+  env.model('m', values('id, host, n', ['Ann', '10.0.0.1', 2], ['ANN', '10.0.0.1', 3]));
+  expect((await env.deliver()).errors[0].message).toContain('occurs 2 times in the model');
+  expect(await rows('select * from people')).toEqual([['Ann', '10.0.0.1', 2, 'mine']]);
+});

@@ -65,6 +65,15 @@ export function deliverySuite(name: string, fixture: Fixture) {
       ]);
     });
 
+    test('a rebuilt model is unchanged only if its rows are the same', async () => {
+      const { rows, send } = await setUp({ mode: 'mirror' });
+      await send(TWO);
+      expect(counts(await send(deals(['2', 'Two', 20], ['1', 'One', 10])))).toEqual({ unchanged: 2 });
+      expect(counts(await send(deals(['1', 'One', 20], ['2', 'Two', 10])))).toEqual({ updated: 2 });
+      expect(counts(await send(TWO))).toEqual({ updated: 2 });
+      expect((await rows()).map((row) => row[2])).toEqual([10, 20]);
+    });
+
     test('append adds new keys only', async () => {
       const { rows, send } = await setUp({ mode: 'append' });
       await send(TWO);

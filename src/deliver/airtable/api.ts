@@ -114,13 +114,13 @@ export class AirtableApi {
     return undefined;
   }
 
-  /** Every record once, with only these fields. */
-  async list(table: TableSchema, fields: readonly string[]): Promise<AirtableRecord[]> {
+  /** Every record once, or those that a formula picks, with only these fields. */
+  async list(table: TableSchema, fields: readonly string[], filterByFormula?: string): Promise<AirtableRecord[]> {
     const records = new Map<string, AirtableRecord>();
     let offset: string | undefined;
     for (let restarts = 0; ;) {
       try {
-        const page = await this.#page(table, { fields, offset });
+        const page = await this.#page(table, { fields, filterByFormula, offset });
         for (const record of page.records) records.set(record.id, record);
         ({ offset } = page);
         if (!offset) return [...records.values()];

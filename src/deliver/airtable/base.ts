@@ -23,12 +23,12 @@ export interface Base {
   readonly inTurn: <Result>(work: () => Promise<Result>) => Promise<Result>;
 }
 
-/** A remembered record has been deleted by hand. Planning again, from a read-back of these tables, puts that right. */
+/** A record has been added or deleted by hand. Planning again, from a read-back of these tables, puts that right. */
 export class StaleMemory extends Error {
   readonly tables: readonly TableSchema[];
 
   constructor(tables: readonly TableSchema[], cause: unknown) {
-    super('A remembered record is gone.', { cause });
+    super('The table is not as remembered.', { cause });
     this.tables = tables;
   }
 }

@@ -1,8 +1,8 @@
-import { createHash } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
 import type { Json } from '../../sdk/json.ts';
 import type { Connection } from '../../staging/database.ts';
 import { Documents } from '../../staging/documents.ts';
+import { digest } from '../plan/memory.ts';
 import type { AirtableRecord, FieldSchema } from './api.ts';
 import { fromCell } from './field-types.ts';
 
@@ -62,8 +62,4 @@ export class Echoes {
   async #load(): Promise<Map<string, RecordEchoes>> {
     return (this.#noted ??= await documents.all(this.#connection));
   }
-}
-
-function digest(value: Json): string {
-  return createHash('sha256').update(JSON.stringify(value)).digest('base64url').slice(0, 22);
 }

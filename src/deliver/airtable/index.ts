@@ -3,13 +3,14 @@ import type { DestinationSettings } from '../../project/project.ts';
 import type { TableChanges } from '../changes.ts';
 import type { Destination, DestinationContext, Estimate, SchemaStep } from '../destination.ts';
 import type { Route, TableRequest } from '../route.ts';
+import { checkKeysAreFree, lookupCalls } from './append.ts';
 import { AirtableApi } from './api.ts';
 import { type Base, StaleMemory } from './base.ts';
 import { Echoes } from './echoes.ts';
 import { BATCH_SIZE, PACE } from './limits.ts';
 import { LinkPlan } from './link-plan.ts';
 import { Links } from './links.ts';
-import { roleTooLow } from './refusals.ts';
+import { readSchema } from './metadata.ts';
 import { confirmationCalls } from './removals.ts';
 import { named } from './schema.ts';
 import { setupSteps } from './setup.ts';
@@ -27,10 +28,7 @@ export async function openAirtable(
   context: DestinationContext,
 ): Promise<Destination<AirtableTable>> {
   const api = new AirtableApi({ ...settings, signal: context.signal, log: context.log });
-  const tables = await api.schema();
-  // A delivery learns the same from its first write, and calls are rationed.
-  const role = context.access === 'read' ? await api.role() : undefined;
-  if (role === 'read' || role === 'comment') throw roleTooLow(settings.base, role);
+  const tables = await readSchema(api, settings.base, context);
   const echoes = new Echoes(context.connection);
   return new Airtable({
     id: settings.base,
@@ -84,7 +82,7 @@ class Airtable implements Destination<AirtableTable> {
         if (error.tables.every(({ id }) => doubted.has(id))) throw error.cause;
         for (const { id } of error.tables) [doubted, distrusted].forEach((ids) => ids.add(id));
         links.reset();
-        context.log('A record that this run relies on was deleted in Airtable. Reading its table back.');
+        context.log('A record that this run relies on was added or deleted in Airtable. Reading its table back.');
       }
     }
   }
@@ -100,7 +98,7 @@ class Airtable implements Destination<AirtableTable> {
       const { inserted, updated, deleted } = plan.counts;
       const passes = [deleted, inserted + updated, this.#linkPlan.lateRowsIn(plan)];
       for (const rows of passes) calls += Math.ceil(rows / BATCH_SIZE);
-      calls += await confirmationCalls(this.#base, plan);
+      calls += (await confirmationCalls(this.#base, plan)) + lookupCalls(this.#base, plan);
     }
     return { calls, seconds: Math.ceil(calls / (PACE.callsPerSecond * USABLE_RATE)) };
   }
@@ -115,6 +113,7 @@ class Airtable implements Destination<AirtableTable> {
     };
     try {
       for (const [plan, writer] of unfinished) {
+        await checkKeysAreFree(this.#base, plan);
         await writer.writeRows();
         if (!writer.hasLateLinks) finish(plan);
       }

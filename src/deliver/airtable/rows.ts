@@ -1,5 +1,6 @@
 import type { Json } from '../../sdk/json.ts';
 import type { TableChanges } from '../changes.ts';
+import { aliases } from '../plan/rows.ts';
 import type { Base } from './base.ts';
 
 const PAGE = 2000;
@@ -22,7 +23,7 @@ export interface Row {
 /** The rows of a plan, updates first so that a base that fills up still takes those. */
 export async function* rowsToWrite(base: Base, { route, upserts, held }: TableChanges): AsyncGenerator<Row> {
   const { connection } = base.context;
-  const key = route.key.map(({ alias }) => alias).join(', ');
+  const key = aliases(route.key);
   const folded = `[${route.key.map(({ alias }) => `lower(trim(nfc_normalize(${alias}::varchar)))`).join(', ')}]`;
   await connection.run(
     `create or replace temp table airtable_rows as

@@ -1,7 +1,7 @@
-import { createHash } from 'node:crypto';
 import type { ResultColumn } from '../../staging/database.ts';
 import type { TableChanges } from '../changes.ts';
 import type { Encoding, Filter, Findings, TargetColumn, TargetTable } from '../destination.ts';
+import { digest } from '../plan/memory.ts';
 import type { Route, TableRequest } from '../route.ts';
 import type { TableSchema } from './api.ts';
 import type { Base } from './base.ts';
@@ -61,7 +61,7 @@ export class AirtableTable implements TargetTable {
       fieldOf(column).type,
       linkOf(column)?.key[0]?.id,
     ]);
-    return Promise.resolve(createHash('sha256').update(JSON.stringify(fields)).digest('base64url'));
+    return Promise.resolve(digest(fields));
   }
 
   /** A link goes with the record that it leads to, so a row is written again when such a record comes or goes. */

@@ -1,8 +1,8 @@
-import { existsSync, mkdirSync } from 'node:fs';
-import { dirname } from 'node:path';
+import { existsSync, mkdirSync, renameSync, rmSync } from 'node:fs';
+import { basename, dirname, join } from 'node:path';
 import pLimit, { type LimitFunction } from 'p-limit';
 import type { TableMapping } from '../../project/project.ts';
-import { messageOf, MflowError } from '../../sdk/errors.ts';
+import { explainExhaustion, messageOf, MflowError } from '../../sdk/errors.ts';
 import { quoteText } from '../../staging/sql.ts';
 import type { TableChanges } from '../changes.ts';
 import { schemaSteps } from '../ddl.ts';
@@ -11,6 +11,7 @@ import { findByName } from '../request.ts';
 import type { Route, TableRequest } from '../route.ts';
 import { formatTableName, parseTableName } from '../table-name.ts';
 import { UNTYPED_NULL } from '../values/types.ts';
+import { withoutReferenced, withoutRefused } from './constraints.ts';
 import { deleteRows, upsertRows } from './rows.ts';
 import { CATALOG, DuckDbTable, type TableFacts } from './table.ts';
 
@@ -19,7 +20,7 @@ const TABLES = `
   select schema_name as schema, table_name as name, sql as ddl,
     (select list({name: column_name, type: data_type, nullable: is_nullable, hasDefault: column_default is not null} order by column_index)
      from duckdb_columns() where ${IN_FILE} and table_oid = t.table_oid) as columns,
-    (select coalesce(list({kind: constraint_type, columns: constraint_column_names, expression: expression, parent: referenced_table}), [])
+    (select coalesce(list({kind: constraint_type, columns: constraint_column_names, expression: expression, parent: referenced_table, parentColumns: referenced_column_names}), [])
      from duckdb_constraints() where ${IN_FILE} and table_oid = t.table_oid) as constraints,
     (select coalesce(list(expressions::VARCHAR[]), [])
      from duckdb_indexes() where ${IN_FILE} and table_oid = t.table_oid and is_unique) as indexes
@@ -56,7 +57,6 @@ class DuckDbFile implements Destination<DuckDbTable> {
     this.#endTurn = endTurn;
   }
 
-  /** Creates the file if there is none. */
   async attach(): Promise<void> {
     const { connection, access, name } = this.#context;
     try {
@@ -110,8 +110,10 @@ class DuckDbFile implements Destination<DuckDbTable> {
     );
     const automatic = apply ? steps.filter(({ manual }) => !manual) : [];
     if (automatic.length === 0) return steps;
-    mkdirSync(dirname(this.#path), { recursive: true });
-    if (!this.#isAttached) await this.attach();
+    if (!this.#isAttached) {
+      await this.#create();
+      await this.attach();
+    }
     await connection.run(`use ${CATALOG}`);
     try {
       await connection.transaction(async () => {
@@ -129,8 +131,10 @@ class DuckDbFile implements Destination<DuckDbTable> {
     return this.#context.connection.transaction(work);
   }
 
-  async apply(all: readonly TableChanges<DuckDbTable>[]): Promise<void> {
+  async apply(planned: readonly TableChanges<DuckDbTable>[]): Promise<void> {
     const { connection, signal } = this.#context;
+    const all: TableChanges<DuckDbTable>[] = [];
+    for (const changes of planned) all.push(await withoutReferenced(connection, changes, this.#tables));
     const deleted = new Map<TableChanges, number>();
     for (const changes of all.toReversed()) {
       const { mapping, table } = changes.route;
@@ -139,7 +143,7 @@ class DuckDbFile implements Destination<DuckDbTable> {
     for (const changes of all) {
       signal.throwIfAborted();
       const { mapping, table } = changes.route;
-      const accepted = await table.withoutRefused(changes);
+      const accepted = await explained(mapping, () => withoutRefused(connection, changes));
       const written = await explained(mapping, () => upsertRows(connection, table.relation, accepted));
       changes.receipt.finished({ ...written, deleted: deleted.get(changes) ?? 0 });
     }
@@ -152,17 +156,36 @@ class DuckDbFile implements Destination<DuckDbTable> {
       this.#endTurn();
     }
   }
+
+  /** DuckDB cannot open a file whose creation was cut short, so the file gets its name only once it is whole. */
+  async #create(): Promise<void> {
+    const draft = join(dirname(this.#path), `.${basename(this.#path)}.${process.pid}.mflow-draft`);
+    mkdirSync(dirname(this.#path), { recursive: true });
+    try {
+      await this.#context.connection.run(
+        `attach ${quoteText(draft)} as ${CATALOG} (type duckdb, read_write); detach ${CATALOG}`,
+      );
+      if (existsSync(this.#path)) return;
+      rmSync(`${this.#path}.wal`, { force: true });
+      renameSync(draft, this.#path);
+    } finally {
+      rmSync(draft, { force: true });
+    }
+  }
 }
 
 /** DuckDB quotes the offending values, as in `"email: x"`; only the column's name is kept. */
 async function explained<Result>(mapping: TableMapping | undefined, work: () => Promise<Result>): Promise<Result> {
   try {
     return await work();
-  } catch (error) {
+  } catch (thrown) {
+    const error = explainExhaustion(thrown);
+    if (error instanceof MflowError) throw error;
     const [line = ''] = messageOf(error).split('\n');
     const reason = line
       .replace(/key "([^:"]+): .*?("(?= [a-z])|$)/, 'key in "$1"')
-      .replace(/duplicate key ".*/, 'a duplicate key');
+      .replace(/duplicate key ".*/, 'a duplicate key')
+      .replace(/(?<=^Conversion Error: .*?)['"].*/, '…');
     throw new MflowError('duckdb_failed', `${mapping?.table}: ${reason}`, { place: mapping?.place });
   }
 }

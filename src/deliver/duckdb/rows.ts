@@ -20,7 +20,8 @@ export function heldRows(relation: string, route: Route, filters: readonly Filte
   return `from (select ${columns.join(', ')}, NULL::VARCHAR as ref from ${relation} t) where ${passes(route, filters)}`;
 }
 
-function matches({ key }: Route): string {
+/** Whether a table's row `t` has the key of the change `s`. */
+export function matches({ key }: Route): string {
   return key.map((column) => `t.${nameOf(column)} = s.${column.alias}`).join(' and ');
 }
 

@@ -1,7 +1,7 @@
 import { statSync } from 'node:fs';
 import { MflowError } from '../../sdk/errors.ts';
 import type { Connection, ResultColumn } from '../../staging/database.ts';
-import { quoteName, quoteText } from '../../staging/sql.ts';
+import { quoteName, quotePath, quoteText } from '../../staging/sql.ts';
 import type { TableChanges } from '../changes.ts';
 import type { Filter, Findings, TargetTable } from '../destination.ts';
 import { deleteRows, encodeFor, heldRows, upsertRows } from '../duckdb/rows.ts';
@@ -109,9 +109,9 @@ export class ParquetFile implements TargetTable {
   }
 }
 
-/** DuckDB would take these characters for a pattern, and a folder called `a=b` for a column. */
+/** DuckDB would take a folder called `a=b` for a column. */
 export function readParquet(path: string): string {
-  return `read_parquet(${quoteText(path.replace(/[*?[]/g, '[$&]'))}, hive_partitioning = false)`;
+  return `read_parquet(${quotePath(path)}, hive_partitioning = false)`;
 }
 
 /** Whether the file holds the model's rows and no others. */

@@ -70,6 +70,11 @@ export function memorySlot(destination: string, route: Route, engine: string): M
   };
 }
 
+/** Whether this environment has delivered to a destination of that name. */
+export async function hasDelivered(connection: Connection, destination: string): Promise<boolean> {
+  return [...(await recollections.all(connection)).keys()].some((name) => name.startsWith(`${destination}: `));
+}
+
 /**
  * For staging that was restored from a copy, since when more may have been delivered. A witness shows that, except
  * where a memory is trusted for a time: that time is now over.

@@ -24,7 +24,7 @@ export class Session {
   constructor(client: pg.Client, context: DestinationContext) {
     this.context = context;
     this.#client = client;
-    this.#spool = join(context.spoolDir, 'postgres.csv');
+    this.#spool = join(context.staging.spoolDir, 'postgres.csv');
     client.on('error', () => (this.#isLost = true));
     context.signal.addEventListener('abort', this.#hangUp);
   }

@@ -1,15 +1,15 @@
 import type { Call } from './base.ts';
+import { parseFormula } from './formula.ts';
 import { newId } from './ids.ts';
 import { hidden, invalidRequest, refuse } from './refusal.ts';
 import type { Table } from './table.ts';
 
-/** A page of records. Without a sort or a view their order is arbitrary, as Airtable's is. Formulas are not simulated. */
+/** A page of records. Without a sort or a view their order is arbitrary, as Airtable's is. */
 export function listRecords(table: Table, call: Partial<Call>, offsetLifeMs = table.base.settings.offsetLifeMs) {
   const { offsets } = table.base;
   const asked = call.method === 'POST' ? call.body : parametersOf(call.query);
   const pageSize = Number(asked.pageSize ?? 100);
   if (!Number.isInteger(pageSize) || pageSize < 1 || pageSize > 100) throw refuse(422, 'INVALID_PAGE_SIZE_ARGUMENT');
-  if (asked.filterByFormula) throw refuse(422, 'INVALID_FILTER_BY_FORMULA', 'The simulator has no formulas.');
   if (asked.view && ![table.view.id, table.view.name].includes(asked.view)) throw refuse(422, 'VIEW_NAME_NOT_FOUND');
   if (asked.fields !== undefined && !Array.isArray(asked.fields)) throw invalidRequest();
   const fields = asked.fields?.length > 0 ? asked.fields.map((name) => table.field(name)) : undefined;
@@ -44,7 +44,8 @@ function parametersOf(query: URLSearchParams) {
 }
 
 function orderedIds(table: Table, asked) {
-  const records = [...table.records.values()];
+  const picks = asked.filterByFormula ? parseFormula(table, asked.filterByFormula) : () => true;
+  const records = [...table.records.values()].filter(({ cells }) => picks(cells));
   if (!asked.view) records.sort((a, b) => (a.id < b.id ? -1 : 1));
   for (const { field, direction } of [...(asked.sort ?? [])].reverse()) {
     const { id } = table.field(field);
