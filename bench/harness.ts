@@ -86,16 +86,22 @@ export class Bench {
     };
   }
 
-  /** Starts a command that serves until it is stopped, and gives the JSON document that it prints. */
-  async serve(args: string[], options: { cwd?: string; env?: object } = {}) {
-    const child = spawn(process.execPath, [CLI, ...args, '--json'], {
-      cwd: options.cwd,
-      env: { PATH: process.env.PATH, ...options.env },
-      stdio: ['ignore', 'pipe', 'ignore'],
-    });
+  /** Starts a command that goes on until it is stopped. Read its `output` or its `log`, by lines. */
+  start(args: string[], options: { cwd?: string; env?: object } = {}) {
+    const env = { PATH: process.env.PATH, ...options.env };
+    const child = spawn(process.execPath, [CLI, ...args], { cwd: options.cwd, env });
     this.defer(() => child.kill('SIGKILL'));
+    return {
+      output: createInterface(child.stdout),
+      log: createInterface(child.stderr),
+      residentMb: async () => Number((await timed('ps', ['-o', 'rss=', '-p', String(child.pid)])).stdout) / 1024,
+    };
+  }
+
+  /** Starts a server, and gives the JSON document that it prints. */
+  async serve(args: string[], options: { cwd?: string; env?: object } = {}) {
     let printed = '';
-    for await (const line of createInterface(child.stdout)) {
+    for await (const line of this.start([...args, '--json'], options).output) {
       printed += line;
       if (line === '}') return JSON.parse(printed);
     }

@@ -4,17 +4,22 @@ import { parseArgs } from 'node:util';
 import { airtable, postgres } from './deliver.ts';
 import { increments, limited, million, unthrottled, wide } from './extract.ts';
 import { Bench, type Benchmark } from './harness.ts';
+import { api, library, polling } from './interfaces.ts';
+import { archived, chains, changes, links, longText, sources, sparse } from './shapes.ts';
 import { help } from './start-up.ts';
 import { transform } from './transform.ts';
 
 /** What `npm run bench` measures when none is named. */
 const TARGETS = { limited, wide, unthrottled, million, increments, postgres, airtable, transform, help };
-const BENCHMARKS: Record<string, Benchmark> = { ...TARGETS };
+/** What `npm run bench -- shapes` measures. */
+const SHAPES = { longText, sparse, archived, links, sources, changes, chains, library, api };
+const BENCHMARKS: Record<string, Benchmark> = { ...TARGETS, ...SHAPES, polling };
 
 const { values, positionals } = parseArgs({ options: { quick: { type: 'boolean' } }, allowPositionals: true });
-const unknown = positionals.find((name) => !Object.hasOwn(BENCHMARKS, name));
+const named = positionals.flatMap((name) => (name === 'shapes' ? Object.keys(SHAPES) : name));
+const unknown = named.find((name) => !Object.hasOwn(BENCHMARKS, name));
 if (unknown) {
-  console.error(`There is no benchmark "${unknown}". Choose from: ${Object.keys(BENCHMARKS).join(', ')}.`);
+  console.error(`There is no benchmark "${unknown}". Choose from: shapes, ${Object.keys(BENCHMARKS).join(', ')}.`);
   process.exit(2);
 }
 
@@ -22,7 +27,7 @@ const memory = `${Math.round(totalmem() / 2 ** 30)} GiB`;
 console.log(`${availableParallelism()} cores of ${cpus()[0].model}, ${memory}, Node ${process.versions.node}`);
 if (values.quick) console.log('At these small sizes start-up weighs heavily, so no target is judged.');
 console.log('\n| Work | Measured | Target | Met |\n| --- | --- | --- | --- |');
-for (const name of positionals.length > 0 ? positionals : Object.keys(TARGETS)) {
+for (const name of named.length > 0 ? named : Object.keys(TARGETS)) {
   const bench = new Bench(values.quick ?? false);
   try {
     for await (const { work, measured, target = '', met } of BENCHMARKS[name](bench)) {
