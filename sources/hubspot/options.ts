@@ -50,9 +50,12 @@ const STREAMS: Readonly<Record<string, z.ZodType<StreamOptions>>> = {
   ...Object.fromEntries(TABLE_NAMES.map((name) => [name, tableStream])),
 };
 
+/** The commonest slip, for editors to mark. `checkName` refuses these and others. */
+const SINGULARS = Object.keys(STREAMS).map((name) => name.replace(/ies$/, 'y').replace(/s$/, ''));
+
 const streamEntry = z.union([
   z.enum(Object.keys(STREAMS)),
-  z.string().describe('A custom object'),
+  z.string().meta({ description: 'A custom object', not: { enum: SINGULARS } }),
   z
     .object(Object.fromEntries(Object.entries(STREAMS).map(([name, schema]) => [name, schema.nullish()])))
     .catchall(objectStream.nullish()),

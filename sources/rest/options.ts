@@ -4,6 +4,7 @@ import {
   CURSOR_FORMATS,
   duration,
   httpOptions,
+  type Json,
   keyColumns,
   parseDuration,
   parseTime,
@@ -76,7 +77,8 @@ const incremental = z
 const stream = z.strictObject({
   path: z.string(),
   params: z.record(z.string(), z.union([scalar, z.array(scalar)])).default({}),
-  body: z.record(z.string(), z.json()).optional(),
+  // Not z.json(): its recursion leaves a reference that the project's JSON Schema cannot resolve.
+  body: z.record(z.string(), z.unknown() as z.ZodType<Json>).optional(),
   rows: path.optional(),
   paginate: paginate.optional(),
   parent: z.string().optional(),

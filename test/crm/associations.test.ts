@@ -1,3 +1,4 @@
+import { setMaxListeners } from 'node:events';
 import { createServer } from 'node:http';
 import { expect, it } from 'vitest';
 import { AssociationLimiter } from '../../sources/hubspot/association-limiter.ts';
@@ -160,6 +161,7 @@ it("holds association calls to their own limit and to the account's", async () =
       windowMs: 60_000,
     });
     const stop = new AbortController();
+    setMaxListeners(0, stop.signal);
     let count = 0;
     const calls = Array.from({ length: 200 }, async () => {
       (await limiter.acquire(stop.signal))({ 'x-hubspot-ratelimit-max': '190' });
