@@ -3,6 +3,7 @@ import { availableParallelism, cpus, totalmem } from 'node:os';
 import { parseArgs } from 'node:util';
 import { airtable, postgres } from './deliver.ts';
 import { increments, limited, million, unthrottled, wide } from './extract.ts';
+import { fleet } from './fleet.ts';
 import { Bench, type Benchmark } from './harness.ts';
 import { api, library, polling } from './interfaces.ts';
 import { archived, chains, changes, links, longText, sources, sparse } from './shapes.ts';
@@ -13,7 +14,7 @@ import { transform } from './transform.ts';
 const TARGETS = { limited, wide, unthrottled, million, increments, postgres, airtable, transform, help };
 /** What `npm run bench -- shapes` measures. */
 const SHAPES = { longText, sparse, archived, links, sources, changes, chains, library, api };
-const BENCHMARKS: Record<string, Benchmark> = { ...TARGETS, ...SHAPES, polling };
+const BENCHMARKS: Record<string, Benchmark> = { ...TARGETS, fleet, ...SHAPES, polling };
 
 const { values, positionals } = parseArgs({ options: { quick: { type: 'boolean' } }, allowPositionals: true });
 const named = positionals.flatMap((name) => (name === 'shapes' ? Object.keys(SHAPES) : name));

@@ -30,7 +30,7 @@ export interface OpenProject {
   readonly name: string;
   readonly env: string;
   readonly dir: string;
-  run(options?: Omit<RunRequest, 'fence'> & Watching): Promise<RunRecord>;
+  run(options?: RunRequest & Watching): Promise<RunRecord>;
   extract(options?: ExtractRequest & Watching): Promise<RunRecord>;
   transform(options?: TransformOptions & Watching): Promise<RunRecord>;
   test(options?: Selectors & Watching): Promise<RunRecord>;

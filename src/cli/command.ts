@@ -5,6 +5,12 @@ export const globalOptions = {
   'project-dir': { alias: 'C', type: 'string', requiresArg: true, global: true, describe: 'The project folder' },
   env: { type: 'string', requiresArg: true, global: true, describe: 'An environment of project.yml' },
   vars: { type: 'string', requiresArg: true, global: true, describe: 'Template variables, as YAML or JSON' },
+  'state-dir': {
+    type: 'string',
+    requiresArg: true,
+    global: true,
+    describe: 'State that machines share, in place of .mflow',
+  },
   json: { type: 'boolean', global: true, describe: 'Print one JSON document on stdout' },
   'log-format': { choices: ['text', 'json'], global: true, describe: 'How progress and logs on stderr are written' },
   debug: { type: 'boolean', global: true, describe: 'Show stack traces' },
@@ -20,6 +26,8 @@ export interface Command<Arguments> {
   readonly usage: string;
   readonly summary: string;
   readonly options?: (parser: Argv) => Argv<Arguments>;
+  /** Whether it writes to staging. Under `--state-dir` it then takes the lease and publishes; others read a copy. */
+  readonly changesState?: boolean | ((args: ArgumentsCamelCase<Arguments>) => boolean | undefined);
   readonly run: (args: ArgumentsCamelCase<Arguments>, session: Session) => Promise<void>;
 }
 
@@ -32,7 +40,12 @@ export function defineCommand<Arguments>(command: Command<Arguments>): CommandMo
       const { Session } = await import('./session.ts');
       const session = new Session(args as GlobalArguments);
       try {
-        await command.run(args as ArgumentsCamelCase<Arguments>, session);
+        const given = args as ArgumentsCamelCase<Arguments>;
+        const { changesState } = command;
+        const run = (): Promise<void> => command.run(given, session);
+        await ((typeof changesState === 'function' ? changesState(given) : changesState)
+          ? session.changingState(run)
+          : run());
       } finally {
         session.close();
       }

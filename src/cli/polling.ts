@@ -12,23 +12,12 @@ export async function keepRunning(
   runOnce: (workspace: Workspace, isFirst: boolean) => Promise<RunRecord>,
 ): Promise<void> {
   const schedule = parseSchedule(options);
-  const load = async (): Promise<Workspace> => pinProject(await session.workspace());
-  let current = await load();
-  const reload = async (): Promise<void> => {
-    try {
-      current = await load();
-      session.note('Loaded the project again. The next run uses it.');
-    } catch (error) {
-      for (const problem of toProblems(error)) current.emit({ kind: 'problem', level: 'error', problem });
-      session.note('The project stays as it was.');
-    }
-  };
-  process.on('SIGHUP', () => void reload());
+  const current = await reloadable(session, async () => pinProject(await session.workspaceWithoutState()));
 
   let last: RunRecord | undefined;
   const summary = await poll({
     schedule,
-    workspace: () => current,
+    workspace: current,
     async cycle(workspace) {
       const run = await runOnce(workspace, last === undefined);
       session.logRun(run, last === undefined);
@@ -37,4 +26,20 @@ export async function keepRunning(
     },
   });
   session.print({ ...summary, last }, ({ counted }) => `Stopped after ${counted(summary.runs, 'run')}.`);
+}
+
+/** Loads now, and again at each SIGHUP. A later load that fails changes nothing. */
+export async function reloadable<Loaded>(session: Session, load: () => Promise<Loaded>): Promise<() => Loaded> {
+  let current = await load();
+  const reload = async (): Promise<void> => {
+    try {
+      current = await load();
+      session.note('Loaded the project again. The next run uses it.');
+    } catch (error) {
+      for (const problem of toProblems(error)) session.progress.show({ kind: 'problem', level: 'error', problem });
+      session.note('The project stays as it was.');
+    }
+  };
+  process.on('SIGHUP', () => void reload());
+  return () => current;
 }

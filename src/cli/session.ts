@@ -11,6 +11,7 @@ export class Session {
   readonly args: GlobalArguments;
   readonly progress: Log;
   readonly #stop = new AbortController();
+  #leased: Workspace | undefined;
 
   constructor(args: GlobalArguments) {
     this.args = args;
@@ -25,12 +26,33 @@ export class Session {
     return this.#stop.signal;
   }
 
-  /** Loads the project that the global options name. */
+  /** Loads the project that the global options name. Under `--state-dir` its state is a local copy. */
   async workspace(): Promise<Workspace> {
+    if (this.#leased) return this.#leased;
+    const workspace = await this.workspaceWithoutState();
+    if (this.args.stateDir === undefined) return workspace;
+    const { copyPublishedState } = await import('../pipeline/fleet/shared-state.ts');
+    const copy = await copyPublishedState(workspace, this.args.stateDir);
+    process.on('exit', copy.discard);
+    return copy.workspace;
+  }
+
+  /** For a caller that sees to `--state-dir` itself. */
+  async workspaceWithoutState(): Promise<Workspace> {
     const { loadProject } = await import('../project/load.ts');
     const { projectDir, env, vars } = this.args;
     const project = loadProject({ dir: projectDir, env, vars });
     return { project, signal: this.signal, emit: (event) => this.progress.show(event) };
+  }
+
+  /** Under `--state-dir`, holds the environment's lease for `work`, and publishes what it does to {@link workspace}. */
+  async changingState(work: () => Promise<void>): Promise<void> {
+    if (this.args.stateDir === undefined) return work();
+    const { withSharedState } = await import('../pipeline/fleet/shared-state.ts');
+    await withSharedState(await this.workspaceWithoutState(), { dir: this.args.stateDir }, (workspace) => {
+      this.#leased = workspace;
+      return work();
+    });
   }
 
   /** Prints the command's result on stdout: `document` under `--json`, otherwise the text. */

@@ -53,7 +53,7 @@ export class ActivityFeed {
       this.#polling &&= { ...this.#polling, nextRunAt: event.until, failuresInARow: event.failuresInARow };
     } else if (event.kind === 'problem') {
       this.#problems = [...this.#problems, event.problem].slice(-KEPT_PROBLEMS);
-    } else {
+    } else if ('stage' in event) {
       const { stage, subject } = event;
       const key = `${stage} ${subject}`;
       this.#steps.set(key, { stage, subject, status: 'running', ...this.#steps.get(key), ...progressOf(event) });

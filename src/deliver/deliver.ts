@@ -2,6 +2,7 @@ import type { DestinationConfig } from '../project/project.ts';
 import type { Connection } from '../staging/database.ts';
 import type { TableResult } from '../staging/results.ts';
 import type { DestinationCheck } from './check.ts';
+import type { Fence } from './destination.ts';
 import {
   fail,
   holdBack,
@@ -18,11 +19,8 @@ import { changesOf, planJobs, type PlanOptions } from './plan-jobs.ts';
 import { totalOf } from './plan/plan.ts';
 
 export interface DeliverOptions extends JobOptions, PlanOptions {
-  /**
-   * Called while the destination's tables are locked: before anything is read, and again before the commit.
-   * Throwing stops that destination. A queue worker checks here that it still holds its lease.
-   */
-  readonly fence?: () => Promise<void>;
+  /** Checked while the destination's tables are locked: before anything is read, and again before the commit. */
+  readonly fence?: Fence;
 }
 
 type Work = Omit<TableResult, 'destination' | 'table' | 'model' | 'status' | 'durationMs' | 'errors'>;
@@ -134,7 +132,7 @@ async function deliverJobs(
 
   for (const job of jobs) emit({ kind: 'started', ...about(job) });
   const attempt = async (): Promise<void> => {
-    await options.fence?.();
+    await options.fence?.check();
     const outcomes = await planJobs(visit, options, (job, rows, total) =>
       emit({ kind: 'progress', ...about(job), rows, total, calls: job.route.table.calls }),
     );
@@ -150,7 +148,10 @@ async function deliverJobs(
       if (!isAtomic) await rememberReadBacks(connection, [...outcomes.values()]);
       throw error;
     }
-    if (!isAtomic) for (const outcome of outcomes.values()) await outcome.suspendMemory();
+    if (!isAtomic) {
+      await options.fence?.check();
+      for (const outcome of outcomes.values()) await outcome.suspendMemory();
+    }
     applied = outcomes;
     try {
       const changes = changesOf(outcomes);
@@ -162,11 +163,12 @@ async function deliverJobs(
     } finally {
       if (!isAtomic) await remember();
     }
-    if (isAtomic) await options.fence?.();
+    if (isAtomic) await options.fence?.check();
   };
   await destination.exclusively(
     jobs.map(({ route }) => route),
     attempt,
+    options.fence,
   );
   await remember();
 }

@@ -22,6 +22,14 @@ export interface DestinationContext {
   readonly log: (message: string) => void;
 }
 
+/** A lease on an environment, which can pass to another process while this one is frozen or cut off. */
+export interface Fence {
+  /** The same for every holder of the lease, and for nobody else. */
+  readonly name: string;
+  /** Rejects once the lease has passed on. */
+  readonly check: () => Promise<void>;
+}
+
 /**
  * A place that holds tables. The core works out what has to change; a destination describes its tables, says how
  * values are encoded for them, reads them back and applies changes.
@@ -44,7 +52,7 @@ export interface Destination<Table extends TargetTable = TargetTable> {
    * Runs `work`, which reads the tables and may apply changes, as the only mflow on them. A destination with
    * transactions commits when it resolves and undoes everything when it rejects; it may run `work` again after a clash.
    */
-  exclusively<Result>(routes: readonly Route<Table>[], work: () => Promise<Result>): Promise<Result>;
+  exclusively<Result>(routes: readonly Route<Table>[], work: () => Promise<Result>, fence?: Fence): Promise<Result>;
   /** Refuses, through their receipts, the rows that only all the plans together show to be bad. Dry runs call it too. */
   review?(changes: readonly TableChanges<Table>[]): Promise<void>;
   /** Writes the changes, given parents first. Tables with nothing to change are among them. */

@@ -11,7 +11,8 @@ export {
 } from './check.ts';
 export { compareDestinations, type CompareOptions, type Difference, type TableComparison } from './compare.ts';
 export { deliver, type DeliverOptions, reportRefusal } from './deliver.ts';
-export type { SchemaStep, TargetColumn } from './destination.ts';
+export type { Fence, SchemaStep, TargetColumn } from './destination.ts';
+export { identifyTables, type TableAddress, tableName } from './identify.ts';
 export type { DeliveryContext } from './open.ts';
 export type { PrivacyLookup } from './plan/keys.ts';
 export { requestTable } from './request.ts';

@@ -43,7 +43,9 @@ export function findDestinations(project: Project, names: readonly string[] = []
 export function deliver(workspace: Workspace, { destinations, ...flags }: DeliverRequest = {}): Promise<RunRecord> {
   const configs = findDestinations(workspace.project, destinations);
   const options = { ...flags, privacy: modelPrivacy, checksums: modelChecksums(workspace.project) };
-  return recordRun(workspace, 'deliver', (context) => deliverStage(context, configs, options));
+  return recordRun(workspace, 'deliver', (context) =>
+    deliverStage(context, configs, { ...options, fence: workspace.fence }),
+  );
 }
 
 /** What {@link deliver} would do. */

@@ -10,12 +10,12 @@ const LONGEST_NAP_MS = 60_000;
 /** Long enough for a command that waits for staging to take its turn between two runs. */
 const SHORTEST_REST_MS = 100;
 
-export interface PollOptions {
+export interface PollOptions<Space> {
   readonly schedule: Schedule;
   /** Asked before each run, so that the caller decides when a changed project takes effect. */
-  readonly workspace: () => Workspace;
+  readonly workspace: () => Space;
   /** One run. It resolves to whether it went well. */
-  readonly cycle: (workspace: Workspace) => Promise<boolean>;
+  readonly cycle: (workspace: Space) => Promise<boolean>;
 }
 
 export interface PollSummary {
@@ -34,7 +34,9 @@ export async function pinProject(workspace: Workspace): Promise<Workspace> {
  * Runs at once and then on schedule, one run at a time, until the workspace's signal aborts. Only the first run may
  * end it by throwing: that is a mistake in the set-up, whereas a later failure may pass.
  */
-export async function poll(options: PollOptions): Promise<PollSummary> {
+export async function poll<Space extends Pick<Workspace, 'signal' | 'emit'>>(
+  options: PollOptions<Space>,
+): Promise<PollSummary> {
   const summary = { runs: 0, failures: 0 };
   let failuresInARow = 0;
   for (let workspace = options.workspace(); !workspace.signal.aborted; workspace = options.workspace()) {

@@ -1,4 +1,4 @@
-import { checkDestination, deliver, type DeliverOptions, reportRefusal } from '../deliver/index.ts';
+import { checkDestination, deliver, reportRefusal } from '../deliver/index.ts';
 import { describeStreams, extractStreams } from '../extract/index.ts';
 import type { DestinationConfig } from '../project/project.ts';
 import { throwAll } from '../sdk/errors.ts';
@@ -14,7 +14,7 @@ import type { RunRecord } from './run-record.ts';
 import { declaredStreams, type ProjectSource, tablesOf, withSources } from './sources.ts';
 import type { Workspace } from './workspace.ts';
 
-export interface RunRequest extends DeliverRequest, Pick<DeliverOptions, 'fence'> {
+export interface RunRequest extends DeliverRequest {
   /** Builds incremental models anew. `full` reads every record again and compares every row. */
   readonly fullRefresh?: boolean;
 }
@@ -55,7 +55,7 @@ async function runStages(
   context: StageContext,
   sources: readonly ProjectSource[],
   extent: Extent,
-  { full, fullRefresh, allowDeletes, allowStale, fence }: RunRequest,
+  { full, fullRefresh, allowDeletes, allowStale }: RunRequest,
 ): Promise<void> {
   const { project, signal } = context;
   const described = await describeStreams(context, streamsFilling(sources, extent.streams));
@@ -79,7 +79,13 @@ async function runStages(
   if (extent.models?.length !== 0) await transform(context, graph, { select: extent.models, fullRefresh });
   signal.throwIfAborted();
   if (destinations.length === 0) return;
-  await deliver(context, destinations, { full, allowDeletes, allowStale, fence, privacy: modelPrivacy });
+  await deliver(context, destinations, {
+    full,
+    allowDeletes,
+    allowStale,
+    fence: workspace.fence,
+    privacy: modelPrivacy,
+  });
 }
 
 /**

@@ -1,13 +1,17 @@
+import type { Fence } from '../deliver/index.ts';
 import type { Project } from '../project/project.ts';
 import type { Problem } from '../sdk/errors.ts';
 import type { StageEvent } from '../staging/stage.ts';
 import { type Staging, withStaging } from '../staging/staging.ts';
+import type { AccountResult } from './fleet/result.ts';
 import type { RunRecord } from './run-record.ts';
 
 export type PipelineEvent =
   | StageEvent
   | { readonly kind: 'run_started'; readonly run: RunRecord }
   | { readonly kind: 'run_finished'; readonly run: RunRecord }
+  /** One environment among many has had its turn. */
+  | { readonly kind: 'account_finished'; readonly account: AccountResult }
   /** Polling rests until this time, in ISO 8601. */
   | { readonly kind: 'waiting'; readonly until: string; readonly failuresInARow: number }
   /** Something went wrong outside any run. */
@@ -18,6 +22,8 @@ export interface Workspace {
   readonly project: Project;
   readonly signal: AbortSignal;
   readonly emit: (event: PipelineEvent) => void;
+  /** Set while the environment's state is on loan from a shared folder. */
+  readonly fence?: Fence;
 }
 
 /** Lends staging to an operation that changes nothing, so that the signal can stop its statements at once. */

@@ -81,9 +81,17 @@ function inFolder(folder: Folder, written: string, base: Layer, mistakes: Mistak
     return text;
   };
   const verdicts = new Map<string, boolean>();
-  const isCredentialIn = (file: string, variable: string): boolean =>
-    textOf(file).includes(`\${${variable}`) &&
-    credentialVariables(readLayer(textOf(file), file).value).includes(variable);
+  const isCredentialIn = (file: string, variable: string): boolean => {
+    try {
+      return (
+        textOf(file).includes(`\${${variable}`) &&
+        credentialVariables(readLayer(textOf(file), file).value).includes(variable)
+      );
+    } catch {
+      // A file that cannot be read signs in nowhere, and its mistake concerns only its own environment.
+      return false;
+    }
+  };
   return {
     names: [...files.keys()],
     inline: [],

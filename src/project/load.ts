@@ -24,7 +24,7 @@ export interface LoadOptions {
   readonly env?: string;
   /** Template variables, as an object or as YAML. */
   readonly vars?: JsonObject | string;
-  /** The folder that holds each environment's state, in place of the project's `.mflow`. */
+  /** The folder that holds each environment's state, in place of the project's `.mflow`. It must be on a local disk. */
   readonly stateDir?: string;
   /** In place of `process.env`. The project's `.env` is still read. */
   readonly variables?: ProcessVariables;
@@ -36,6 +36,10 @@ export interface LoadOptions {
 export interface ProjectReader {
   /** `default` first. */
   readonly environments: readonly string[];
+  /** What the base says for all environments, even if it could not run itself. Throws the mistakes that all meet. */
+  shared(): Pick<Project, 'name' | 'memoryMb'>;
+  /** An environment's overlay as it is written. */
+  overlay(env: string): JsonObject;
   /** Throws all the mistakes that this environment meets. */
   load(env?: string): Project;
 }
@@ -117,7 +121,13 @@ export function readProject(options: Omit<LoadOptions, 'env'> = {}): ProjectRead
       placeOf,
     };
   };
-  return { environments: names, load };
+  const shared = (): Pick<Project, 'name' | 'memoryMb'> => {
+    inFile.throwAll();
+    const single = { ...base, value: pick(base.value, Object.keys(SINGLE_KEYS.shape)), path: [] };
+    const { name, memory_limit: memoryMb } = parseSection(SINGLE_KEYS, single, { variables });
+    return { name, memoryMb };
+  };
+  return { environments: names, shared, overlay: (env) => overlayOf(env)?.value ?? {}, load };
 }
 
 /** The same for two checkouts that differ only in their line endings. */

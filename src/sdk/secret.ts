@@ -1,9 +1,11 @@
+import { AsyncLocalStorage } from 'node:async_hooks';
 import { inspect } from 'node:util';
 
 const HIDDEN = '[hidden]';
 /** Replacing shorter values would garble ordinary words, and so show what the value is. */
 const SHORTEST_REDACTED = 6;
 const revealed = new Set<string>();
+const revealedInScope = new AsyncLocalStorage<Set<string>>();
 
 /** A credential. It prints as `[hidden]` everywhere, and is looked up only when it is used. */
 export class Secret {
@@ -16,7 +18,7 @@ export class Secret {
   /** The value, which {@link redact} removes from then on. Throws if it comes from a variable that is not set. */
   reveal(): string {
     const value = this.#resolve();
-    if (value.length >= SHORTEST_REDACTED) revealed.add(value);
+    if (value.length >= SHORTEST_REDACTED) (revealedInScope.getStore() ?? revealed).add(value);
     return value;
   }
 
@@ -36,6 +38,14 @@ export class Secret {
 /** Takes every revealed secret out of text that others wrote, such as a server's reply or a stack trace. */
 export function redact(text: string): string {
   let clean = text;
-  for (const value of revealed) clean = clean.replaceAll(value, HIDDEN);
+  for (const value of [...revealed, ...(revealedInScope.getStore() ?? [])]) clean = clean.replaceAll(value, HIDDEN);
   return clean;
+}
+
+/**
+ * Forgets the secrets that `work` reveals when it ends, so that a process that serves many accounts holds only those
+ * in use. No error may leave it unredacted.
+ */
+export function withOwnSecrets<Result>(work: () => Result): Result {
+  return revealedInScope.run(new Set(), work);
 }

@@ -229,9 +229,12 @@ test('a second writer waits for the first, and then sees its rows', async () => 
   const second = await setUp('', 'shared', 'select 4 - range as id from range(4)', { mode: 'upsert' });
   let later;
   await first.deliver({
-    async fence() {
-      later ??= second.deliver();
-      await vi.waitFor(() => expect(second.logs).toHaveLength(1), { timeout: 20_000 });
+    fence: {
+      name: 'test',
+      async check() {
+        later ??= second.deliver();
+        await vi.waitFor(() => expect(second.logs).toHaveLength(1), { timeout: 20_000 });
+      },
     },
   });
   expect(counts(await later)).toEqual({ inserted: 2, unchanged: 2 });
@@ -246,7 +249,7 @@ test('what others commit during a delivery is waited for or noticed by the next 
   await env.deliver();
   /** Delivers, with someone else's statement just after the snapshot of each of the first few attempts. */
   const during = (...statements: string[]) =>
-    env.deliver({ fence: async () => void (await place.query(statements.shift() ?? '')) });
+    env.deliver({ fence: { name: 'test', check: async () => void (await place.query(statements.shift() ?? '')) } });
   env.model('m', values('id, v', [1, 'b'], [2, 'a'], [3, 'a']));
   const touch = "update busy set v = 'theirs' where id = 1";
   expect(counts(await during("insert into busy values (3, 'theirs')", touch, touch, touch))).toEqual({

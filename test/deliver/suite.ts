@@ -255,7 +255,9 @@ export function deliverySuite(name: string, fixture: Fixture) {
         },
         { action: 'delete', key: 'id=2' },
       ]);
-      const fenced = await env.deliver({ fence: () => Promise.reject(new Error('lease lost')) });
+      const fenced = await env.deliver({
+        fence: { name: 'test', check: () => Promise.reject(new Error('lease lost')) },
+      });
       expect(fenced.errors[0].message).toBe('lease lost');
       expect(await rows()).toEqual(before);
       expect(counts(await env.deliver())).toEqual(counts(plan));

@@ -1,5 +1,7 @@
 // Throwaway servers on loopback. Benchmarks use them too, so nothing here imports the test runner.
-import { execFile, execFileSync } from 'node:child_process';
+import { execFile, execFileSync, spawn } from 'node:child_process';
+import { randomBytes } from 'node:crypto';
+import { once } from 'node:events';
 import { chownSync, mkdtempSync, rmSync } from 'node:fs';
 import { type AddressInfo, createServer } from 'node:net';
 import { tmpdir } from 'node:os';
@@ -69,4 +71,25 @@ export async function queryOnce(url: string, sql: string, parameters?: unknown[]
   } finally {
     await client.end();
   }
+}
+
+/** Starts a Redis of its own, which keeps nothing on disk and asks for a password. */
+export async function startRedis() {
+  const [port, password] = [await freePort(), randomBytes(12).toString('hex')];
+  const args = ['--port', String(port), '--bind', '127.0.0.1', '--save', '', '--requirepass', password];
+  const server = spawn(programPath('redis-server'), args, { cwd: tmpdir(), stdio: ['ignore', 'pipe', 'inherit'] });
+  const exited = once(server, 'exit');
+  let log = '';
+  await new Promise((resolve, reject) => {
+    server.stdout.on('data', (text) => (log += text).includes('Ready to accept') && resolve(undefined));
+    void exited.then(() => reject(new Error(`Redis did not start:\n${log}`)), reject);
+  });
+  return {
+    url: `redis://:${password}@127.0.0.1:${port}`,
+    password,
+    async stop() {
+      server.kill('SIGKILL');
+      await exited;
+    },
+  };
 }

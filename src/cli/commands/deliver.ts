@@ -14,6 +14,7 @@ export const deliver = defineCommand({
       .option('dry-run', { type: 'boolean', describe: 'Show the plan, and write nothing' })
       .option('full', { type: 'boolean', describe: 'Compare every row with the destination' })
       .options(guardOptions),
+  changesState: ({ dryRun }) => !dryRun,
   async run({ destinations, dryRun, full, allowDeletes, allowStale }, session) {
     const { deliver, planDelivery } = await import('../../pipeline/deliver.ts');
     const workspace = await session.workspace();

@@ -7,6 +7,7 @@ export const extract = defineCommand({
     parser
       .positional('streams', { type: 'string', array: true, describe: 'Streams or sources; by default, all' })
       .option('full', { type: 'boolean', describe: 'Read every record again' }),
+  changesState: true,
   async run({ streams, full }, session) {
     const { extract } = await import('../../pipeline/extract.ts');
     session.printRun(await extract(await session.workspace(), { streams, full }));

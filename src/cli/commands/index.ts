@@ -19,6 +19,7 @@ import { test } from './test.ts';
 import { transform } from './transform.ts';
 import { validate } from './validate.ts';
 import { verify } from './verify.ts';
+import { worker } from './worker.ts';
 
 /** In the order of `mflow --help`. */
 export const commands: CommandModule[] = [
@@ -41,5 +42,6 @@ export const commands: CommandModule[] = [
   runs,
   connections,
   serve,
+  worker,
   sandbox,
 ];

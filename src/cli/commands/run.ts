@@ -1,5 +1,8 @@
+import type { RunRecord } from '../../pipeline/run-record.ts';
+import type { Workspace } from '../../pipeline/workspace.ts';
 import { defineCommand } from '../command.ts';
 import { guardOptions } from './deliver.ts';
+import { fleetOptions } from './worker.ts';
 
 export const run = defineCommand({
   usage: 'run',
@@ -12,17 +15,33 @@ export const run = defineCommand({
       .options(guardOptions)
       .option('every', { type: 'string', requiresArg: true, describe: 'Keep running at this interval, such as 120s' })
       .option('cron', { type: 'string', requiresArg: true, describe: 'Keep running on this schedule, in UTC' })
-      .conflicts('every', 'cron'),
-  async run({ destination: destinations, full, fullRefresh, allowDeletes, allowStale, every, cron }, session) {
-    const { run } = await import('../../pipeline/run.ts');
+      .option('all-envs', { type: 'boolean', describe: 'Run every environment, each as an account' })
+      .options(fleetOptions)
+      .option('unschedule', { type: 'boolean', describe: "Remove the project's schedules from the queue" })
+      .check(({ allEnvs, concurrency, queue, unschedule }) => {
+        if (!allEnvs && (concurrency ?? queue) !== undefined) return '--concurrency and --queue go with --all-envs.';
+        return !unschedule || queue !== undefined || '--unschedule goes with --all-envs and --queue.';
+      })
+      .conflicts({ every: 'cron', 'all-envs': 'env', unschedule: ['every', 'cron'] }),
+  async run(args, session) {
+    const { destination: destinations, full, fullRefresh, allowDeletes, allowStale, every, cron, queue } = args;
     const request = { destinations, full, fullRefresh, allowDeletes, allowStale };
-    if (every === undefined && cron === undefined)
-      return session.printRun(await run(await session.workspace(), request));
+    const when = every === undefined && cron === undefined ? undefined : { every, cron };
+    if (args.allEnvs) {
+      const { runAllHere, runAllOnQueue } = await import('../fleet.ts');
+      const options = { request, when, concurrency: args.concurrency };
+      if (queue === undefined) return runAllHere(session, options);
+      return runAllOnQueue(session, { ...options, queue, unschedule: args.unschedule });
+    }
 
-    const { keepRunning } = await import('../polling.ts');
-    // What was asked for by hand is meant for the run at hand: a guard stays up for those that nobody watches.
-    await keepRunning(session, { every, cron }, (workspace, isFirst) =>
-      run(workspace, isFirst ? request : { destinations }),
-    );
+    const { run } = await import('../../pipeline/run.ts');
+    const { sharedStateIn, withSharedState } = await import('../../pipeline/fleet/shared-state.ts');
+    const runOnce = (workspace: Workspace, isFirst: boolean): Promise<RunRecord> =>
+      // What was asked for by hand is meant for the run at hand: a guard stays up for those that nobody watches.
+      withSharedState(workspace, sharedStateIn(session.args.stateDir), (held) =>
+        run(held, isFirst ? request : { destinations }),
+      );
+    if (!when) return session.printRun(await runOnce(await session.workspaceWithoutState(), true));
+    await (await import('../polling.ts')).keepRunning(session, when, runOnce);
   },
 });

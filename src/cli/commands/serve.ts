@@ -14,6 +14,7 @@ export const serve = defineCommand({
         default: 4180,
         describe: 'On 127.0.0.1; 0 for any free one',
       })
+      .check(({ stateDir }) => stateDir === undefined || 'The console works on .mflow, and takes no --state-dir.')
       .epilogue('MFLOW_SERVE_TOKEN fixes the token, which is otherwise new at each start.'),
   async run({ port }, session) {
     const { projectDir, env, vars } = session.args;

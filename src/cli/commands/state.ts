@@ -24,6 +24,7 @@ const set = defineCommand({
       requiresArg: true,
       describe: 'ISO 8601, 20260131 or epoch milliseconds',
     }),
+  changesState: true,
   async run(args, session) {
     const { setCursor } = await import('../../pipeline/state.ts');
     print(session, await setCursor(await session.workspace(), args.streams, String(args.cursor)));
@@ -34,6 +35,7 @@ const reset = defineCommand({
   usage: 'reset <streams..>',
   summary: 'Forget a cursor, so that the next extract is a first load',
   options: (parser) => parser.positional('streams', { ...streams, demandOption: true }),
+  changesState: true,
   async run(args, session) {
     const { resetState } = await import('../../pipeline/state.ts');
     print(session, await resetState(await session.workspace(), args.streams));
@@ -62,6 +64,7 @@ const importFile = defineCommand({
   summary: "Make an exported file the environment's state",
   options: (parser) =>
     parser.positional('file', file).option('replace', { type: 'boolean', describe: 'Give up the state that it has' }),
+  changesState: true,
   async run({ file, replace }, session) {
     const { importState } = await import('../../pipeline/state-file/import.ts');
     const done = await importState(await session.workspace(), { file, replace });

@@ -5,6 +5,7 @@ export const test = defineCommand({
   usage: 'test',
   summary: 'Test the models as they were last built',
   options: (parser) => parser.options(selectionOptions),
+  changesState: true,
   async run({ select, exclude }, session) {
     const { test } = await import('../../pipeline/test.ts');
     session.printRun(await test(await session.workspace(), { select, exclude }));

@@ -18,6 +18,7 @@ export const transform = defineCommand({
     parser
       .options(selectionOptions)
       .option('full-refresh', { type: 'boolean', describe: 'Build incremental models anew' }),
+  changesState: true,
   async run({ select, exclude, fullRefresh }, session) {
     const { transform } = await import('../../pipeline/transform.ts');
     session.printRun(await transform(await session.workspace(), { select, exclude, fullRefresh }));

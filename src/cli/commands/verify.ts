@@ -10,6 +10,7 @@ export const verify = defineCommand({
       .option('repair', { type: 'boolean', describe: 'Put right what differs' })
       .option('allow-deletes', { ...guardOptions['allow-deletes'], implies: 'repair' })
       .conflicts('id', 'repair'),
+  changesState: ({ repair }) => repair,
   async run({ id, repair, allowDeletes }, session) {
     const { journeyText, verificationProblems, verificationText } = await import('../render/verification.ts');
     const workspace = await session.workspace();

@@ -27,6 +27,8 @@ export class JsonLog {
         return;
       case 'finished':
         return this.#write(levelOf(event.result.status), kind, fields);
+      case 'account_finished':
+        return this.#write(levelOf(event.account.status), kind, event.account);
       case 'problem':
         return this.#write(event.level, kind, event.problem);
       default:

@@ -1,6 +1,7 @@
 import type { createLogUpdate } from 'log-update';
 import type { PipelineEvent } from '../../pipeline/workspace.ts';
 import type { StageEvent } from '../../staging/stage.ts';
+import { accountLine } from './accounts.ts';
 import { problemText } from './problem.ts';
 import { statusText } from './run-summary.ts';
 import { count, duration, paint, printable } from './text.ts';
@@ -30,6 +31,7 @@ export class Progress {
     if (event.kind === 'run_started') return;
     if (event.kind === 'run_finished') return this.clear();
     if (event.kind === 'problem') return this.line(problemText(event.problem, event.level));
+    if (event.kind === 'account_finished') return this.line(accountLine(event.account));
     if (event.kind === 'waiting') return this.line(paint.dim(`Next run at ${event.until}`));
     const id = `${event.stage} ${printable(event.subject)}`;
     if (event.kind === 'log') return this.line(`${id}: ${printable(event.message)}`);

@@ -7,6 +7,7 @@ import { quoteText } from '../../staging/sql.ts';
 import type { TableChanges } from '../changes.ts';
 import { schemaSteps } from '../ddl.ts';
 import type { Destination, DestinationContext, SchemaStep } from '../destination.ts';
+import { realPath } from '../real-path.ts';
 import { findByName } from '../request.ts';
 import type { Route, TableRequest } from '../route.ts';
 import { formatTableName, parseTableName } from '../table-name.ts';
@@ -30,8 +31,9 @@ const TABLES = `
 const turns = new Map<string, LimitFunction>();
 
 export async function openDuckDb(path: string, context: DestinationContext): Promise<Destination<DuckDbTable>> {
-  const queue = turns.get(path) ?? pLimit(1);
-  turns.set(path, queue);
+  const file = realPath(path);
+  const queue = turns.get(file) ?? pLimit(1);
+  turns.set(file, queue);
   const endTurn = await new Promise<() => void>((begin) => void queue(() => new Promise<void>((end) => begin(end))));
   const destination = new DuckDbFile(path, context, endTurn);
   try {

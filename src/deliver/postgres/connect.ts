@@ -23,8 +23,14 @@ const ATTEMPTS: Readonly<Record<string, readonly boolean[]>> = {
 const TLS_PARAMETERS = ['sslmode', 'sslrootcert', 'sslcert', 'sslkey', 'ssl', 'uselibpqcompat'] as const;
 type TlsSettings = Partial<Record<(typeof TLS_PARAMETERS)[number], string>>;
 
+/** Where a URL leads, with libpq's defaults filled in. */
+export function addressOf(name: string, url: Secret): Pick<pg.Client, 'host' | 'port' | 'database'> {
+  const { host, port, database } = new pg.Client(parseUrl(name, url.reveal().trim()).config);
+  return { host, port, database };
+}
+
 /** Connects as libpq would to the same URL. */
-export async function connect(name: string, url: Secret): Promise<pg.Client> {
+export async function connect(name: string, url: Secret, overrides: pg.ClientConfig = {}): Promise<pg.Client> {
   const { config, tls } = parseUrl(name, url.reveal().trim());
   const mode =
     tls.sslmode ?? (tls.sslrootcert === 'system' ? 'verify-full' : tls.ssl === 'true' ? 'require' : 'prefer');
@@ -35,7 +41,7 @@ export async function connect(name: string, url: Secret): Promise<pg.Client> {
   }
   let failure: MflowError | undefined;
   for (const usesTls of config.host?.startsWith('/') ? [false] : attempts) {
-    const client = new pg.Client({ ...config, ssl: usesTls && tlsOptions(name, mode, tls) });
+    const client = new pg.Client({ ...config, ...overrides, ssl: usesTls && tlsOptions(name, mode, tls) });
     // A lost connection also fails the statement that needs it. Unheard, it would end the process.
     client.on('error', () => undefined);
     try {

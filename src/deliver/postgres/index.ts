@@ -2,7 +2,7 @@ import { MflowError, throwAll } from '../../sdk/errors.ts';
 import type { Secret } from '../../sdk/secret.ts';
 import type { TableChanges } from '../changes.ts';
 import { schemaSteps } from '../ddl.ts';
-import type { Destination, DestinationContext, SchemaStep } from '../destination.ts';
+import type { Destination, DestinationContext, Fence, SchemaStep } from '../destination.ts';
 import { digest } from '../plan/memory.ts';
 import type { Route, TableRequest } from '../route.ts';
 import { parseTableName } from '../table-name.ts';
@@ -85,7 +85,11 @@ class Postgres implements Destination<PostgresTable> {
    * The transaction sees one snapshot, so the witness taken after the changes leaves out what others commit meanwhile,
    * and the next run notices that. If others keep changing the same rows, the last attempt gives that up and waits for them.
    */
-  async exclusively<Result>(routes: readonly Route<PostgresTable>[], work: () => Promise<Result>): Promise<Result> {
+  async exclusively<Result>(
+    routes: readonly Route<PostgresTable>[],
+    work: () => Promise<Result>,
+    fence?: Fence,
+  ): Promise<Result> {
     if (this.#session.context.access === 'read')
       return this.#transaction('begin isolation level repeatable read read only', work);
     const keys = routes
@@ -97,7 +101,7 @@ class Postgres implements Destination<PostgresTable> {
       try {
         const done = await this.#transaction(
           `begin isolation level ${isLast ? 'read committed' : 'repeatable read'}`,
-          async () => ((await this.#lock(keys)) ? { result: await work() } : undefined),
+          async () => ((await this.#lock(keys, fence)) ? { result: await work() } : undefined),
         );
         if (done) return done.result;
       } catch (error) {
@@ -116,14 +120,31 @@ class Postgres implements Destination<PostgresTable> {
   }
 
   /** False if it had to wait: the snapshot is then older than the other writer's commit, and the caller begins anew. */
-  async #lock(keys: readonly string[]): Promise<boolean> {
+  async #lock(keys: readonly string[], fence?: Fence): Promise<boolean> {
+    if (fence) await this.#session.run(`set local application_name = 'mflow ${digest(fence.name)}'`);
     const [taken] = await this.#session.all<{ busy: string | null }>(
       `select (select key from unnest('{${keys.join(',')}}'::bigint[]) key where not pg_try_advisory_xact_lock(key) limit 1) as busy`,
     );
     if (!taken?.busy) return true;
+    if (fence) await this.#evictFormerHolders(fence);
     this.#session.context.log('Waiting for another delivery to the same table.');
     await this.#session.run(`set local lock_timeout = '30min'; select pg_advisory_xact_lock(${taken.busy})`);
     return false;
+  }
+
+  /**
+   * A frozen process would keep the lock for ever. A transaction under this lease's name, seen before a check that the
+   * lease is ours, is a former holder's: ending its connection rolls it back.
+   */
+  async #evictFormerHolders(fence: Fence): Promise<void> {
+    const others = `pg_stat_activity where application_name = current_setting('application_name') and pid <> pg_backend_pid()`;
+    const id = `pid || ' ' || xact_start`;
+    const seen = await this.#session.all<{ id: string }>(`select ${id} as id from ${others}`);
+    await fence.check();
+    await this.#session.run('select pg_stat_clear_snapshot()');
+    await this.#session.all(`select pg_terminate_backend(pid) from ${others} and ${id} = any($1)`, [
+      seen.map((row) => row.id),
+    ]);
   }
 
   #transaction<Result>(begin: string, work: () => Promise<Result>): Promise<Result> {

@@ -1,4 +1,4 @@
-import { createWriteStream, existsSync, readdirSync, renameSync, rmSync, statSync } from 'node:fs';
+import { createWriteStream, existsSync, renameSync, rmSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import { constants, createGzip } from 'node:zlib';
@@ -6,8 +6,8 @@ import { type KeyKind, sealStream } from '../../project/encryption.ts';
 import { MflowError, UsageError } from '../../sdk/errors.ts';
 import { STAGING_FILE } from '../../staging/staging.ts';
 import { readStaging, type Workspace } from '../workspace.ts';
-import { FORMAT, type Index, pack } from './archive.ts';
-import { envelopeOf, locate, stateEntries, type StateFileRequest } from './state-file.ts';
+import { pack } from './archive.ts';
+import { envelopeOf, indexOf, locate, type StateFileRequest } from './state-file.ts';
 
 export interface StateExport {
   readonly file: string;
@@ -32,14 +32,7 @@ export async function exportState(workspace: Workspace, request: StateFileReques
   return readStaging(workspace, 'state export', async (staging) => {
     // Staging that cannot be opened must not take the place of a good export.
     await staging.use({ fileAccess: false }, () => Promise.resolve());
-    const index: Index = {
-      format: FORMAT,
-      project: project.name,
-      env,
-      exportedAt: new Date().toISOString(),
-      sandboxed: project.sources.filter(({ sandbox }) => sandbox).map(({ name }) => name),
-      files: stateEntries(stateDir).flatMap((entry) => filesAt(stateDir, entry)),
-    };
+    const index = indexOf(project);
     const passing = `${file}.${process.pid}.new`;
     try {
       await pipeline(
@@ -59,10 +52,4 @@ export async function exportState(workspace: Workspace, request: StateFileReques
     }
     return { file, env, bytes: statSync(file).size, key: envelope.keys.preferred };
   });
-}
-
-function filesAt(root: string, path: string): Index['files'] {
-  const stats = statSync(join(root, path));
-  if (stats.isDirectory()) return readdirSync(join(root, path)).flatMap((name) => filesAt(root, `${path}/${name}`));
-  return stats.isFile() ? [{ path, size: stats.size }] : [];
 }

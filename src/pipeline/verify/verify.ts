@@ -85,5 +85,11 @@ async function mend(
   await extractStreams(context, described, { full: true });
   await transform(context, loadGraph(project, tablesOf(workspace, sources, described)));
   // The sources have just been seen to agree with staging, however long ago that was extracted.
-  await deliver(context, project.destinations, { full: true, allowStale: true, allowDeletes, privacy: modelPrivacy });
+  await deliver(context, project.destinations, {
+    full: true,
+    allowStale: true,
+    allowDeletes,
+    privacy: modelPrivacy,
+    fence: workspace.fence,
+  });
 }

@@ -6,7 +6,7 @@ import { backOff, DEFAULT_POLICY, type HttpPolicy, type RetryCause } from './pol
 import type { RateLimiter } from './rate-limiter.ts';
 import { type Classifier, explanationOf, HttpError, jsonOf, type Reply, type ReplyHeaders } from './reply.ts';
 import { retryAfterMs, type Verdict } from './reply.ts';
-import { currentScope } from './scope.ts';
+import { currentPatienceMs, currentScope } from './scope.ts';
 import { isLoopback, loadTransport } from './transport.ts';
 
 type HeaderValues = Readonly<Record<string, string>>;
@@ -70,8 +70,6 @@ interface Setback {
   readonly waitMs?: number;
 }
 
-/** How long one request may wait on the server's say-so, in all. */
-const PATIENCE_MS = 15 * 60_000;
 const MAX_THROTTLES = 50;
 const MAX_REDIRECTS = 5;
 const REDIRECTS = [301, 302, 303, 307, 308];
@@ -120,7 +118,7 @@ export class HttpClient {
   async #persist<Body>(request: HttpRequest): Promise<HttpResponse<Body>> {
     const { retries, retry_interval: interval, retry_on: retryOn } = this.#policy;
     const url = this.#urlOf(request);
-    let [failures, throttles, patience] = [0, 0, PATIENCE_MS];
+    let [failures, throttles, patience] = [0, 0, currentPatienceMs()];
     for (;;) {
       const sent = await this.#send(url, request);
       const outcome = 'cause' in sent ? sent : this.#judge<Body>(sent, request);

@@ -10,7 +10,10 @@ export interface HttpScope {
   readonly onWait?: (message: string) => void;
 }
 
+const USUAL_PATIENCE_MS = 15 * 60_000;
+
 const scopes = new AsyncLocalStorage<HttpScope>();
+const patience = new AsyncLocalStorage<number>();
 
 /** Puts every request that `work` starts, through any client, down to `scope`. */
 export function withHttpScope<Result>(scope: HttpScope, work: () => Result): Result {
@@ -19,4 +22,13 @@ export function withHttpScope<Result>(scope: HttpScope, work: () => Result): Res
 
 export function currentScope(): HttpScope | undefined {
   return scopes.getStore();
+}
+
+/** Makes each request of `work` fail, where it would wait on the server's say-so for longer than this in all. */
+export function withPatience<Result>(ms: number, work: () => Result): Result {
+  return patience.run(ms, work);
+}
+
+export function currentPatienceMs(): number {
+  return patience.getStore() ?? USUAL_PATIENCE_MS;
 }

@@ -1,0 +1,30 @@
+import { defineCommand, wholeNumber } from '../command.ts';
+
+export const fleetOptions = {
+  concurrency: { ...wholeNumber('concurrency', 1, 1000), describe: 'How many accounts run at once; 4 unless told' },
+  queue: { type: 'string', describe: "A redis:// URL; with no value, MFLOW_QUEUE_URL's" },
+} as const;
+
+export const worker = defineCommand({
+  usage: 'worker',
+  summary: 'Run the accounts that "mflow run --all-envs --queue" hands out',
+  options: (parser) =>
+    parser
+      .options(fleetOptions)
+      .option('lease', {
+        type: 'string',
+        default: '30s',
+        requiresArg: true,
+        describe: 'How long a worker may be silent before its accounts go to others',
+      })
+      .option('drain', {
+        type: 'string',
+        default: '20s',
+        requiresArg: true,
+        describe: 'How long runs may go on after SIGTERM',
+      })
+      .check(({ env }) => env === undefined || 'A worker serves every environment, and takes no --env.'),
+  async run(args, session) {
+    await (await import('../fleet.ts')).workOnQueue(session, args);
+  },
+});

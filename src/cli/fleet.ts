@@ -1,0 +1,123 @@
+import { type Fleet, openFleet, type Oversight } from '../pipeline/fleet/fleet.ts';
+import type { FleetResult } from '../pipeline/fleet/result.ts';
+import { FleetPoller, runFleet } from '../pipeline/fleet/run-fleet.ts';
+import type { PollSummary } from '../pipeline/poll.ts';
+import type { RunRequest } from '../pipeline/run.ts';
+import { parseSchedule, type ScheduleOptions } from '../pipeline/schedule.ts';
+import { findProjectDir } from '../project/folder.ts';
+import { type ProjectReader, readProject } from '../project/load.ts';
+import { projectVariables } from '../project/variables.ts';
+import { UsageError } from '../sdk/errors.ts';
+import { parseDuration } from '../sdk/options.ts';
+import { Secret } from '../sdk/secret.ts';
+import { reloadable } from './polling.ts';
+import { accountsTable } from './render/accounts.ts';
+import type { Session } from './session.ts';
+
+const HOUR_MS = 3_600_000;
+
+interface AllEnvs {
+  readonly request: RunRequest;
+  readonly when?: ScheduleOptions;
+  readonly concurrency?: number;
+}
+
+export async function runAllHere(session: Session, { request, when, concurrency }: AllEnvs): Promise<void> {
+  const oversight = oversightOf(session);
+  const options = { request, concurrency, stateDir: session.args.stateDir };
+  if (!when) return printFleet(session, await runFleet(oversight, await openFleet(read(session)), options));
+
+  const schedule = parseSchedule(when);
+  let poller: FleetPoller | undefined;
+  const current = await reloadable(session, async () => {
+    const fleet: Fleet = await openFleet(read(session));
+    poller?.replace(fleet);
+    return (poller ??= new FleetPoller(oversight, fleet, schedule, options));
+  });
+  printStop(session, await current().stopped());
+}
+
+export async function runAllOnQueue(
+  session: Session,
+  options: AllEnvs & { readonly queue: string; readonly unschedule?: boolean },
+): Promise<void> {
+  if (options.concurrency !== undefined)
+    throw badArguments('With --queue, each worker sets its own concurrency.', 'Pass --concurrency to "mflow worker".');
+  if (Object.values(options.request).some(Boolean)) {
+    throw badArguments(
+      'A job carries no options, so --queue takes no --destination, --full, --full-refresh or --allow-….',
+      'Run that account by hand, beside the workers: mflow run --env NAME --state-dir DIR …',
+    );
+  }
+  const { runOnQueue, scheduleOnQueue, unschedule } = await import('../pipeline/fleet/enqueue.ts');
+  const [oversight, reader, url] = [oversightOf(session), read(session), queueUrl(session, options.queue)];
+  if (options.unschedule) {
+    const removed = await unschedule(oversight, reader.shared(), url);
+    return session.print({ removed }, ({ counted }) => `Removed ${counted(removed.length, 'schedule')}.`);
+  }
+  const fleet = await openFleet(reader);
+  if (!options.when) return printFleet(session, await runOnQueue(oversight, fleet, url));
+
+  const schedules = await scheduleOnQueue(oversight, fleet, url, options.when);
+  const { scheduled, removed } = schedules;
+  session.print(
+    schedules,
+    ({ counted }) =>
+      `Scheduled ${counted(scheduled.length, 'account')}, and removed ${counted(removed.length, 'schedule')}.`,
+  );
+  if (schedules.status !== 'ok') session.fail();
+}
+
+export async function workOnQueue(
+  session: Session,
+  args: { readonly queue?: string; readonly concurrency?: number; readonly lease: string; readonly drain: string },
+): Promise<void> {
+  const { stateDir } = session.args;
+  if (!stateDir) throw badArguments('A worker needs --state-dir.', 'Name a folder that every worker can reach.');
+  const { work } = await import('../pipeline/fleet/worker.ts');
+  const summary = await work(oversightOf(session), {
+    url: queueUrl(session, args.queue),
+    stateDir,
+    read: () => read(session),
+    concurrency: args.concurrency,
+    leaseMs: durationOf('lease', args.lease, 1),
+    drainMs: durationOf('drain', args.drain, 0),
+    onReady: (concurrency) => session.note(`Waiting for jobs, to run ${concurrency} at once.`),
+  });
+  printStop(session, summary);
+}
+
+function read({ args }: Session): ProjectReader {
+  return readProject({ dir: args.projectDir, vars: args.vars });
+}
+
+function oversightOf(session: Session): Oversight {
+  return { signal: session.signal, emit: (event) => session.progress.show(event) };
+}
+
+/** A command line shows in the list of processes, so a URL with a password is better kept in the variable. */
+function queueUrl({ args }: Session, given: string | undefined): Secret {
+  const folder = { dir: findProjectDir(args.projectDir), drafts: new Map() };
+  const url = given || projectVariables(folder, process.env)('MFLOW_QUEUE_URL');
+  if (url) return new Secret(url);
+  throw badArguments('No queue is named.', 'Pass --queue redis://host:6379, or set MFLOW_QUEUE_URL.');
+}
+
+function durationOf(option: string, text: string, leastSeconds: number): number {
+  const ms = parseDuration(text);
+  if (ms !== undefined && ms >= leastSeconds * 1000 && ms <= HOUR_MS) return Math.round(ms);
+  throw badArguments(`--${option} takes a duration from ${leastSeconds}s to 1h.`, `For example --${option} 30s.`);
+}
+
+function badArguments(message: string, hint: string): UsageError {
+  return new UsageError('bad_arguments', message, { hint });
+}
+
+function printFleet(session: Session, result: FleetResult): void {
+  session.print(result, () => accountsTable(result));
+  if (result.status !== 'ok') session.fail();
+}
+
+function printStop(session: Session, summary: PollSummary): void {
+  session.print(summary, ({ counted }) => `Stopped after ${counted(summary.runs, 'run')}.`);
+}

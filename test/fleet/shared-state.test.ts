@@ -1,0 +1,124 @@
+import { existsSync, readdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, onTestFinished, test } from 'vitest';
+import { Lease, readHead } from '../../src/pipeline/fleet/lease.ts';
+import { copyPublishedState, withSharedState } from '../../src/pipeline/fleet/shared-state.ts';
+import { Volume } from '../../src/pipeline/fleet/volume.ts';
+import { run } from '../../src/pipeline/run.ts';
+import { loadProject } from '../../src/project/load.ts';
+import { startAirtable } from '../airtable/simulator/index.ts';
+import { createProject, tempDir } from '../support/cli.ts';
+import { createAgency } from './agency.ts';
+
+const HOUR = 3_600_000;
+
+function setUp(files = {}, variables = {}) {
+  const { dir } = createProject({ 'project.yml': 'name: agency', ...files });
+  const workspace = { project: loadProject({ dir, variables }), signal: new AbortController().signal, emit() {} };
+  const shared = { dir: tempDir(), leaseMs: HOUR };
+  const folder = join(shared.dir, 'default');
+  return {
+    workspace,
+    shared,
+    folder,
+    hold: (work) => withSharedState(workspace, shared, async (held) => work(held)),
+    /** As if the holder had been silent for its whole lease. */
+    async expire() {
+      const [name] = readdirSync(join(folder, 'head'));
+      renameSync(join(folder, 'head', name), join(folder, 'head', name.replace(/_\d{13}_/, '_1_')));
+    },
+    async published() {
+      const copy = await copyPublishedState(workspace, shared.dir);
+      const note = readFileSync(join(copy.workspace.project.stateDir, 'note'), 'utf8');
+      copy.discard();
+      return note;
+    },
+  };
+}
+
+const write = (text: string) => (held) => writeFileSync(join(held.project.stateDir, 'note'), text);
+
+test('of many who want a lease at once, one gets it', async () => {
+  const folder = join(tempDir(), 'a');
+  const outcomes = await Promise.allSettled(Array.from({ length: 12 }, () => Lease.take(folder, 'a', HOUR)));
+  expect(outcomes.map((outcome) => outcome.reason?.code ?? 'held').sort()).toEqual([
+    ...Array(11).fill('account_busy'),
+    'held',
+  ]);
+  expect(readdirSync(folder)).toEqual(['head']);
+});
+
+test('a holder that resumes at any step of publishing cannot harm newer state', async () => {
+  const { workspace, shared, folder, hold, published } = setUp();
+  await hold(write('first'));
+  const volume = new Volume(shared.dir, 'default');
+  const late = await Lease.take(folder, 'default', -1);
+  await hold(write('newer'));
+
+  const stateDir = tempDir();
+  writeFileSync(join(stateDir, 'note'), 'stale');
+  await expect(late.renew()).rejects.toMatchObject({ code: 'lease_lost' });
+  await volume.upload(late.head, { ...workspace.project, stateDir });
+  await expect(late.end({ publish: true })).rejects.toMatchObject({ code: 'lease_lost' });
+  await volume.prune(late.head);
+  expect(await published()).toBe('newer');
+  await hold(() => undefined);
+  expect(readdirSync(folder).sort()).toEqual(['head', 'state-4']);
+});
+
+test('failed work is published too, and its local copy is removed', async () => {
+  const { hold, published, folder } = setUp();
+  let copy = '';
+  const failing = hold((held) => {
+    copy = held.project.stateDir;
+    write('half')(held);
+    throw new Error('stopped');
+  });
+  await expect(failing).rejects.toThrow('stopped');
+  expect([await published(), existsSync(copy), (await readHead(folder)).until]).toEqual(['half', false, 0]);
+});
+
+test('Airtable is read back after a write by a holder that had been replaced', async () => {
+  const airtable = await startAirtable({});
+  onTestFinished(() => airtable.close());
+  const base = airtable.createBase({ Notes: { id: 'singleLineText', text: 'singleLineText' } });
+  const tables = { Notes: { model: 'notes', key: 'id', mode: 'upsert' } };
+  const destinations = { base: { type: 'airtable', token: '${TOKEN}', base: base.id, base_url: airtable.url, tables } };
+  const { workspace, hold, expire } = setUp(
+    {
+      'project.yml': { name: 'agency', destinations },
+      'models/notes.sql': "select '1' as id, '{{ var('text', 'right') }}' as text",
+    },
+    { TOKEN: base.token },
+  );
+  const text = () => base.table('Notes').rows()[0].text;
+  await hold(run);
+
+  const late = hold(async (held) => {
+    await expire();
+    await hold(run);
+    // Requests that were on their way when it froze pass no fence.
+    const project = loadProject({
+      dir: workspace.project.dir,
+      vars: { text: 'late' },
+      variables: { TOKEN: base.token },
+    });
+    await run({ ...held, project, fence: undefined });
+  });
+  await expect(late).rejects.toMatchObject({ code: 'lease_lost' });
+  expect(text()).toBe('late');
+  await hold(run);
+  expect(text()).toBe('right');
+  expect((await hold(run)).tables[0]).toMatchObject({ status: 'ok', updated: 0 });
+});
+
+test('every command reads, and changes, the state that --state-dir holds', async () => {
+  const agency = await createAgency(['a']);
+  const on = ['--env', 'a', '--state-dir', tempDir()];
+  const { id } = await agency.json('run', ...on);
+  expect(await agency.json('sql', 'select count(*)::int as n from hubspot.contacts', ...on)).toEqual([{ n: 30 }]);
+  expect(await agency.json('runs', ...on)).toMatchObject([{ id, status: 'ok' }]);
+  await agency.json('state', 'reset', 'contacts', ...on);
+  expect((await agency.json('state', 'show', ...on)).streams[0].cursor ?? null).toBeNull();
+  expect(existsSync(join(agency.dir, '.mflow'))).toBe(false);
+});
