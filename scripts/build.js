@@ -6,12 +6,25 @@ import { buildConsole } from './build-console.js';
 
 process.chdir(fileURLToPath(new URL('..', import.meta.url)));
 
-/** Every command loads these. As one file they load in a third of the time that their hundreds of files take. */
-const bundled = { zod: './node_modules/zod/index.js', yaml: './node_modules/yaml/browser/index.js' };
+/** Most commands load these. Bundled, they load in a third of the time that their hundreds of files take. */
+const bundled = [
+  ...['@duckdb/node-api', 'dotenv', 'fast-string-width', 'fastest-levenshtein', 'ms', 'nunjucks', 'p-limit'],
+  ...['picocolors', 'write-file-atomic', 'yaml', 'yargs', 'zod'],
+];
+const { dependencies, optionalDependencies } = JSON.parse(await readFile('package.json'));
+
+/** Half of zod is its messages in other languages. */
+const englishOnly = {
+  name: 'english-only',
+  setup: (build) =>
+    build.onLoad({ filter: /zod[/\\]v4[/\\]locales[/\\]index\.js$/ }, () => ({
+      contents: 'export { default as en } from "./en.js";',
+    })),
+};
 
 await rm('dist', { recursive: true, force: true });
 const browserPackages = buildConsole();
-await build({
+const { metafile } = await build({
   entryPoints: { cli: 'src/cli/main.ts', index: 'src/index.ts' },
   outdir: 'dist',
   bundle: true,
@@ -19,15 +32,21 @@ await build({
   format: 'esm',
   platform: 'node',
   target: 'node20.19',
-  packages: 'external',
-  alias: bundled,
+  external: Object.keys({ ...dependencies, ...optionalDependencies }).filter((name) => !bundled.includes(name)),
+  alias: { yaml: './node_modules/yaml/browser/index.js' },
+  plugins: [englishOnly],
+  // What CommonJS packages expect to find.
+  banner: {
+    js: "import { createRequire as requireFrom } from 'node:module'; const require = requireFrom(import.meta.url), __filename = import.meta.filename;",
+  },
+  metafile: true,
   sourcemap: 'linked',
   sourcesContent: false,
   logLevel: 'warning',
 });
 
-const packages = [...Object.keys(bundled).map((name) => `node_modules/${name}`), ...(await browserPackages)];
-const licenses = packages.map(async (folder) => {
+const folders = Object.keys(metafile.inputs).flatMap((path) => /^.*node_modules\/(?:@[^/]+\/)?[^/]+/.exec(path) ?? []);
+const licenses = [...new Set([...folders, ...(await browserPackages)])].map(async (folder) => {
   const file = (await readdir(folder)).find((name) => /^licen[cs]e/i.test(name));
   const { name, license } = JSON.parse(await readFile(`${folder}/package.json`));
   return `${name}\n\n${file ? await readFile(`${folder}/${file}`) : license}`;

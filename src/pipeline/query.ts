@@ -1,8 +1,8 @@
+import { ResultReturnType } from '@duckdb/node-api';
 import { messageOf, MflowError } from '../sdk/errors.ts';
 import type { JsonObject } from '../sdk/json.ts';
 import type { Connection } from '../staging/database.ts';
 import { displayRows } from '../staging/display-rows.ts';
-import { duckdb } from '../staging/duckdb.ts';
 import { readStaging, type Workspace } from './workspace.ts';
 
 export interface QueryResult {
@@ -24,7 +24,6 @@ export function queryStaging(workspace: Workspace, sql: string): Promise<QueryRe
 }
 
 async function select(connection: Connection, sql: string): Promise<QueryResult> {
-  const { ResultReturnType } = duckdb();
   const result = await connection.raw.runAndReadAll(sql);
   // The file is read-only, but a statement on a temporary table would seem to have worked.
   if (result.returnType !== ResultReturnType.QUERY_RESULT) {

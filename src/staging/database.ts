@@ -1,6 +1,5 @@
-import type { DuckDBConnection, DuckDBInstance, DuckDBValue } from '@duckdb/node-api';
+import { type DuckDBConnection, DuckDBInstance, type DuckDBValue } from '@duckdb/node-api';
 import type { JsonObject } from '../sdk/json.ts';
-import { duckdb } from './duckdb.ts';
 
 export interface ResultColumn {
   readonly name: string;
@@ -78,7 +77,6 @@ export class Database {
 
   /** `path` may be `:memory:`. */
   static async open(path: string, options: DatabaseOptions): Promise<Database> {
-    const { DuckDBInstance } = duckdb();
     const instance = await DuckDBInstance.create(path, {
       access_mode: options.readOnly ? 'read_only' : 'read_write',
       memory_limit: `${options.memoryMb}MB`,

@@ -1,13 +1,16 @@
-import type { DuckDBResultReader, DuckDBValueConverter } from '@duckdb/node-api';
+import {
+  type DuckDBResultReader,
+  DuckDBTypeId,
+  type DuckDBValueConverter,
+  JsonDuckDBValueConverter,
+} from '@duckdb/node-api';
 import type { Json, JsonObject } from '../sdk/json.ts';
-import { duckdb } from './duckdb.ts';
 
 /**
  * A result's rows as people and programs expect them in JSON: times in ISO 8601 and integers as numbers.
  * Decimals, JSON values and integers that a double cannot hold stay text, so that no digit is lost.
  */
 export function displayRows(result: DuckDBResultReader): JsonObject[] {
-  const { DuckDBTypeId, JsonDuckDBValueConverter } = duckdb();
   const convert: DuckDBValueConverter<Json> = (value, type) => {
     if (value === null) return null;
     if (typeof value === 'bigint' && Number.isSafeInteger(Number(value))) return Number(value);

@@ -1,6 +1,6 @@
 // Preloaded into the CLI: counts the moments before and after each commit, in DuckDB and in PostgreSQL, and dies at
 // the one that KILL_AT names.
-import { DuckDBConnection } from '@duckdb/node-api';
+import duckdb from '@duckdb/node-bindings';
 import pg from 'pg';
 
 let moments = 0;
@@ -9,15 +9,16 @@ function pass() {
   if (++moments === Number(process.env.KILL_AT)) process.kill(process.pid, 'SIGKILL');
 }
 
-function watch(prototype, method) {
-  const original = prototype[method];
-  prototype[method] = function (sql, ...rest) {
-    if (typeof sql !== 'string' || !/(^|;)\s*commit\s*(;|$)/i.test(sql)) return original.call(this, sql, ...rest);
+function watch(owner, sqlAt) {
+  const original = owner.query;
+  owner.query = function (...args) {
+    const sql = args[sqlAt];
+    if (typeof sql !== 'string' || !/(^|;)\s*commit\s*(;|$)/i.test(sql)) return original.apply(this, args);
     // Only PostgreSQL has seen work that the moment after the previous commit has not.
-    if (prototype === pg.Client.prototype) pass();
-    return original.call(this, sql, ...rest).finally(pass);
+    if (owner === pg.Client.prototype) pass();
+    return original.apply(this, args).finally(pass);
   };
 }
 
-watch(DuckDBConnection.prototype, 'run');
-watch(pg.Client.prototype, 'query');
+watch(duckdb, 1);
+watch(pg.Client.prototype, 0);
