@@ -1,6 +1,6 @@
 // Preloaded into the CLI: counts the moments before and after each commit, in DuckDB and in PostgreSQL, and dies at
 // the one that KILL_AT names.
-import duckdb from '@duckdb/node-bindings';
+import { createRequire } from 'node:module';
 import pg from 'pg';
 
 let moments = 0;
@@ -20,5 +20,11 @@ function watch(owner, sqlAt) {
   };
 }
 
-watch(duckdb, 1);
+// The native functions are read-only, so the CLI is given a copy of them.
+const require = createRequire(import.meta.url);
+const native = require('@duckdb/node-bindings');
+const copy = Object.fromEntries(Object.getOwnPropertyNames(native).map((name) => [name, native[name]]));
+require.cache[require.resolve('@duckdb/node-bindings')].exports = copy;
+
+watch(copy, 1);
 watch(pg.Client.prototype, 0);
