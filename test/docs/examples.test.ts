@@ -1,0 +1,63 @@
+import { execFile } from 'node:child_process';
+import { cpSync, mkdirSync, symlinkSync } from 'node:fs';
+import { delimiter, dirname, join } from 'node:path';
+import { promisify } from 'node:util';
+import { beforeAll, test } from 'vitest';
+import { CLI, ROOT, tempDir, writeFiles } from '../support/cli.ts';
+import { openSandbox } from '../support/crm.ts';
+import { createDatabase } from '../support/postgres.ts';
+import { type Block, commandsIn, mflowArguments, pages } from './manual.ts';
+
+/** test/crm/tutorial.test.ts follows it step by step. */
+const RUN_ELSEWHERE = ['docs/tutorial.md'];
+const ENDLESS = ['serve', 'sandbox', 'worker', '--every', '--cron'];
+
+function scriptOf({ lang, text, excused }: Block) {
+  if (excused) return [];
+  if (lang === 'js' && text.includes('openProject')) return `node --input-type=module <<'END'\n${text}\nEND`;
+  const canRun = (words: string[]) =>
+    words[0] === 'cd' || (words[0] === 'mflow' && !mflowArguments(words)!.some((word) => ENDLESS.includes(word)));
+  return lang === 'sh' && commandsIn(text).every(canRun) ? text : [];
+}
+
+const runnable = pages
+  .filter(({ path }) => !RUN_ELSEWHERE.includes(path))
+  .map(({ path, blocks }) => ({ path, script: blocks.flatMap(scriptOf).join('\n') }))
+  .filter(({ script }) => script);
+
+const [bin, starter] = [tempDir(), tempDir()];
+let sandbox, template;
+
+async function bash(dir: string, databaseUrl: string, script: string) {
+  const env = {
+    PATH: [bin, dirname(process.execPath), process.env.PATH].join(delimiter),
+    HOME: dir,
+    HUBSPOT_TOKEN: sandbox.token,
+    HUBSPOT_BASE_URL: sandbox.url,
+    DATABASE_URL: databaseUrl,
+  };
+  return promisify(execFile)('bash', ['-euxo', 'pipefail', '-c', script], { cwd: dir, env });
+}
+
+/** Every page starts from the starter project after its first run. */
+beforeAll(async () => {
+  [sandbox, template] = await Promise.all([openSandbox({ contacts: 60 }), createDatabase()]);
+  symlinkSync(CLI, join(bin, 'mflow'));
+  await bash(
+    starter,
+    template.url,
+    `mflow init --streams all --destination postgres
+     sed -i.old 's/type: hubspot/&\\n    search_per_second: 1000/' project.yml
+     mflow schema --apply && mflow run`,
+  );
+  writeFiles(starter, { 'ids.txt': sandbox.account.ids('contacts').slice(0, 3).join('\n') });
+  mkdirSync(join(starter, 'node_modules'));
+  symlinkSync(ROOT, join(starter, 'node_modules/mflow'));
+});
+
+test.concurrent.for(runnable)('the examples of $path run', async ({ script }, { expect }) => {
+  const dir = tempDir();
+  cpSync(starter, dir, { recursive: true });
+  const database = await createDatabase(template.name);
+  await expect(bash(dir, database.url, script)).resolves.toBeDefined();
+});

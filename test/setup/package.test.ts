@@ -1,0 +1,103 @@
+import { execFile } from 'node:child_process';
+import { cpSync, existsSync, readFileSync, realpathSync, symlinkSync } from 'node:fs';
+import { join } from 'node:path';
+import { promisify } from 'node:util';
+import { test } from 'vitest';
+import { ROOT, tempDir, writeFiles } from '../support/cli.ts';
+
+const SOURCES =
+  /^(src|sources|scripts|models|docs|project\.yml|package.*\.json|tsconfig.*\.json|\.env\.example|\.gitignore)$/;
+const MINUTES = 60_000;
+
+/** `npm test` passes its own folder and settings down in npm_* variables. */
+const env = {
+  ...Object.fromEntries(Object.entries(process.env).filter(([name]) => !/^npm_(?!config_(registry|cache))/.test(name))),
+  npm_config_prefer_offline: 'true',
+  npm_config_audit: 'false',
+};
+const sh = async (cwd: string, script: string) =>
+  (
+    await promisify(execFile)('bash', ['-ec', script], { cwd, env }).catch((error) =>
+      Promise.reject(new Error(error.message + error.stdout)),
+    )
+  ).stdout;
+
+/** Packing builds, which must not disturb the dist/ that other tests run. */
+function copyOfCheckout() {
+  const dir = tempDir();
+  cpSync(ROOT, dir, {
+    recursive: true,
+    filter: (path) => path === ROOT || SOURCES.test(path.slice(ROOT.length).split('/')[0]),
+  });
+  return dir;
+}
+
+async function installAndRunDemo(spec: string, expect) {
+  const dir = tempDir();
+  writeFiles(dir, { 'package.json': { private: true, type: 'module' } });
+  await sh(dir, `npm install "${spec}"; npx --no-install mflow init --demo demo`);
+  const run = JSON.parse(await sh(join(dir, 'demo'), '../node_modules/.bin/mflow run --json'));
+  expect(run.status).toBe('ok');
+  expect(run.tables.find(({ model }) => model === 'stg_contacts').inserted).toBeGreaterThan(0);
+  expect(readFileSync(join(dir, 'demo/project.yml'), 'utf8')).toContain(
+    '$schema=../node_modules/mflow/dist/project.schema.json',
+  );
+  for (const path of [
+    'dist/project.schema.json',
+    'dist/types/src/index.d.ts',
+    'dist/console',
+    'docs/commands.md',
+    '.env.example',
+  ]) {
+    expect(existsSync(join(dir, 'node_modules/mflow', path)), path).toBe(true);
+  }
+  return dir;
+}
+
+test.concurrent(
+  'the packed file runs the demo, completes commands and has types',
+  { timeout: 5 * MINUTES },
+  async ({ expect }) => {
+    const checkout = copyOfCheckout();
+    symlinkSync(realpathSync(join(ROOT, 'node_modules')), join(checkout, 'node_modules'));
+    const file = (await sh(checkout, 'npm pack --silent')).trim().split('\n').at(-1);
+    const dir = await installAndRunDemo(join(checkout, file), expect);
+    expect(await sh(dir, 'SHELL=bash node_modules/.bin/mflow --get-yargs-completions mflow state ""')).toContain(
+      'export',
+    );
+
+    writeFiles(dir, {
+      'tsconfig.json': {
+        compilerOptions: {
+          module: 'nodenext',
+          strict: true,
+          noEmit: true,
+          types: ['node'],
+          typeRoots: [join(ROOT, 'node_modules/@types')],
+        },
+        files: ['use.ts'],
+      },
+      'use.ts': `
+      import { defineSource, openProject, type RunRecord, z } from 'mflow';
+      export default defineSource({ options: z.object({ size: z.number() }), open: ({ options }) => (options.size.toFixed(), { resources: [] }) });
+      const project = await openProject();
+      export const run: RunRecord = await project.run({
+        onEvent(event) {
+          if (event.kind === 'finished' && event.stage === 'deliver') event.result.inserted.toFixed();
+          // @ts-expect-error only some events have rows
+          event.rows;
+        },
+      });`,
+    });
+    await sh(dir, `"${join(ROOT, 'node_modules/.bin/tsc')}"`);
+
+    const natives = `await import('mflow'); console.log(process.report.getReport().sharedObjects.filter((it) => it.endsWith('.node')).length)`;
+    expect(await sh(dir, `node --input-type=module -e "${natives}"`)).toBe('0\n');
+  },
+);
+
+test.concurrent('an install from a git address runs the demo', { timeout: 5 * MINUTES }, async ({ expect }) => {
+  const checkout = copyOfCheckout();
+  await sh(checkout, 'git init -q; git add -A; git -c user.name=test -c user.email=test@example.com commit -qm test');
+  await installAndRunDemo(`git+file://${checkout}`, expect);
+});
