@@ -35,7 +35,7 @@ export function defineCommand<Arguments>(command: Command<Arguments>): CommandMo
   return {
     command: command.usage,
     describe: command.summary,
-    builder: (parser) => (command.options?.(parser) ?? parser) as Argv,
+    builder: (parser) => command.options?.(parser) ?? parser,
     handler: async (args): Promise<void> => {
       const { Session } = await import('./session.ts');
       const session = new Session(args as GlobalArguments);
