@@ -37,10 +37,10 @@ function trimProperties(
   models: ReadonlySet<string>,
   lostTests: readonly Place[],
 ): ProjectFile | undefined {
-  const { value, placeOf } = readYaml(text, file);
+  const parsed = readYaml(text, file);
   const isLost = (item: unknown, path: KeyPath): boolean => {
     const list = path.at(-2);
-    if (list === 'data_tests') return lostTests.some((it) => it.file === file && it.line === placeOf(path).line);
+    if (list === 'data_tests') return lostTests.some((it) => it.file === file && it.line === parsed.placeOf(path).line);
     const model = isMapping(item) && (list === 'models' ? item.name : list === 'unit_tests' && item.model);
     return path.length === 2 && typeof model === 'string' && !models.has(model);
   };
@@ -52,7 +52,7 @@ function trimProperties(
       found.length > 0 && found.filter(({ length }) => length === path.length + 1).length === children.length;
     return isEmptied ? [path] : found;
   };
-  const paths = lostIn(value, []);
+  const paths = lostIn(parsed.value, []);
   if (paths[0]?.length === 0) return undefined;
   // From the end, so that no deletion moves the next.
   const edits = paths.reverse().map((path) => ({ path }));
