@@ -4,12 +4,21 @@ import type { Connection } from '../staging/database.ts';
 import type { TableResult } from '../staging/results.ts';
 import { quoteText } from '../staging/sql.ts';
 import type { Filter } from './destination.ts';
-import { type Job, type JobOptions, readingModel, type Standing, visitDestinations } from './jobs.ts';
+import {
+  exclusively,
+  type Job,
+  type JobOptions,
+  readingModel,
+  type Standing,
+  visitDestinations,
+  type Visitor,
+} from './jobs.ts';
 import type { DeliveryContext } from './open.ts';
+import { isMarked, readHeld } from './plan/held.ts';
 import { type KeyValues, keyValues } from './plan/keys.ts';
 import { aliases, encodedColumns, encodedValue, sameKey, scopeFilters } from './plan/rows.ts';
 import { differingValues, type ValueChange } from './plan/samples.ts';
-import { isMarked, readHeld, scratchFor, surveyModel, surveyWhole } from './plan/survey.ts';
+import { scratchFor, surveyModel, surveyWhole } from './plan/survey.ts';
 
 const MOST_KEYS_LISTED = 100;
 const KINDS = ['missing', 'extra', 'different', 'bad'] as const;
@@ -51,44 +60,27 @@ export async function compareDestinations(
 ): Promise<TableComparison[]> {
   const comparisons: TableComparison[] = [];
   const found = new Map<Standing, Found>();
-  await visitDestinations(
-    context,
-    configs,
-    { ...options, allowStale: true },
-    {
-      access: 'read',
-      work: ({ connection, destination, jobs }) =>
-        destination.exclusively(
-          jobs.map(({ route }) => route),
-          async () => {
-            for (const job of jobs) {
-              await job.route.table.witness(job.route, []);
-              const compare = job.route.key.length > 0 ? compareByKey : compareWhole;
-              found.set(
-                job.standing,
-                await readingModel(job.route.mapping, () => compare(connection, job, options.key)),
-              );
-            }
-          },
-        ),
-      report(config, standings) {
-        for (const standing of standings) {
-          const { mapping, status, errors } = standing;
-          const { table, model, mode } = mapping;
-          comparisons.push({
-            destination: config.name,
-            table,
-            model,
-            mode,
-            status,
-            ...(found.get(standing) ?? NOTHING),
-            errors,
-          });
-        }
-      },
+  const visitor: Visitor = {
+    access: 'read',
+    work: (visit) =>
+      exclusively(visit, async () => {
+        for (const job of visit.jobs) found.set(job.standing, await compareTable(visit.connection, job, options.key));
+      }),
+    report({ name: destination }, standings) {
+      for (const standing of standings) {
+        const { mapping, status, errors } = standing;
+        const { table, model, mode } = mapping;
+        comparisons.push({ destination, table, model, mode, status, ...(found.get(standing) ?? NOTHING), errors });
+      }
     },
-  );
+  };
+  await visitDestinations(context, configs, { ...options, allowStale: true }, visitor);
   return comparisons;
+}
+
+function compareTable(connection: Connection, job: Job, only?: string): Promise<Found> {
+  const compare = job.route.key.length > 0 ? compareByKey : compareWhole;
+  return readingModel(job.route.mapping, () => compare(connection, job, only));
 }
 
 async function compareWhole(connection: Connection, { route, model }: Job, only?: string): Promise<Found> {
@@ -108,7 +100,7 @@ async function compareByKey(connection: Connection, { route, model, masks }: Job
     if (!fits) return NOTHING;
     filters.push({ alias, values: [only] });
   }
-  await readHeld(connection, route, scratch.held, [...scopeFilters(route), ...filters]);
+  await readHeld(connection, route, scratch.held, { filters: [...scopeFilters(route), ...filters], allValues: true });
   let { relation } = model;
   if (only !== undefined) {
     const values = route.key.map((column) => `${encodedValue(route, column)}::VARCHAR`);

@@ -2,8 +2,9 @@ import type { DestinationConfig } from '../project/project.ts';
 import type { Connection } from '../staging/database.ts';
 import type { TableResult } from '../staging/results.ts';
 import type { DestinationCheck } from './check.ts';
-import type { Fence } from './destination.ts';
+import type { Destination, Fence } from './destination.ts';
 import {
+  exclusively,
   fail,
   holdBack,
   type Job,
@@ -104,6 +105,16 @@ function rememberReadBacks(connection: Connection, outcomes: readonly Outcome[])
   });
 }
 
+/** Applies the plans, and notes each changed table's new witness. */
+async function apply(destination: Destination, outcomes: readonly Outcome[]): Promise<void> {
+  const changes = outcomes.map((outcome) => outcome.changes);
+  await destination.apply(changes);
+  for (const [index, outcome] of outcomes.entries()) {
+    const { route, counts } = outcome.plan;
+    if (totalOf(counts) > 0) outcome.witness = await route.table.witness(route, changes.slice(0, index));
+  }
+}
+
 /**
  * The destination commits first and the memory after it. If the process dies between the two, the destination's witness
  * is not the remembered one, so the next run reads the table back.
@@ -154,21 +165,12 @@ async function deliverJobs(
     }
     applied = outcomes;
     try {
-      const changes = changesOf(outcomes);
-      await destination.apply(changes);
-      for (const [index, [{ route }, outcome]] of [...outcomes].entries()) {
-        if (totalOf(outcome.plan.counts) > 0)
-          outcome.witness = await route.table.witness(route, changes.slice(0, index));
-      }
+      await apply(destination, [...outcomes.values()]);
     } finally {
       if (!isAtomic) await remember();
     }
     if (isAtomic) await options.fence?.check();
   };
-  await destination.exclusively(
-    jobs.map(({ route }) => route),
-    attempt,
-    options.fence,
-  );
+  await exclusively(visit, attempt, options.fence);
   await remember();
 }

@@ -81,12 +81,11 @@ export interface TargetTable {
    */
   witness(route: Route, earlier: readonly TableChanges[]): Promise<string | undefined>;
   /**
-   * Creates the temporary table `into` with what the destination holds: a column per route column under its `alias`,
-   * and `ref`, the destination's own name for the row or NULL. Key columns have their encoding's `type`; the others
-   * any type that the encoding's `differs` takes. Rows outside `filters` may be left out, and are ignored if not.
-   * So may rows other than `refs`, where those are given.
+   * Lends `use` a query for what the destination holds: a column per route column under its `alias`, and `ref`, the
+   * destination's own name for the row or NULL. Key columns have their encoding's `type`; so do the others, unless it
+   * has `decode` or `differs`. Rows that are not `wanted` may be left out.
    */
-  readBack(route: Route, into: string, filters: readonly Filter[], refs?: readonly string[]): Promise<void>;
+  readBack(route: Route, wanted: Wanted, use: (query: string) => Promise<unknown>): Promise<void>;
   /**
    * A condition on an encoded row `e` under which it is written although it has not changed; nothing if no row is.
    * It is asked after `witness`, and again with the table's own plan once there is one.
@@ -118,8 +117,10 @@ export interface Encoding {
   readonly adjustment?: Adjustment;
   /** In a key: what is left of an encoded value without the differences that the destination ignores. */
   readonly fold?: (encoded: string) => string;
-  /** Whether an encoded value differs from one that was read back; never NULL. By default `is distinct from`. */
-  differs?(sent: string, held: string): string;
+  /** A value that was read back, as it would be encoded; NULL if none encodes to it. By default the value itself. */
+  readonly decode?: (held: string) => string;
+  /** Where equal values have several forms: whether an encoded one differs from one that was read back; never NULL. */
+  readonly differs?: (sent: string, held: string) => string;
 }
 
 export interface Misfit {
@@ -132,6 +133,12 @@ export interface Adjustment {
   readonly when: (value: string) => string;
   /** Such as `rounded to 2 decimal places`. */
   readonly rule: string;
+}
+
+/** The rows that pass all `filters`. Where their `refs` are known, those are given too. */
+export interface Wanted {
+  readonly filters: readonly Filter[];
+  readonly refs?: readonly string[];
 }
 
 /** Rows whose key column `alias` holds one of `values`, which are encoded values as text. */

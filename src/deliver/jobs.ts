@@ -3,7 +3,7 @@ import { messageOf, MflowError, type Problem, toProblems } from '../sdk/errors.t
 import type { Connection } from '../staging/database.ts';
 import type { TableResult } from '../staging/results.ts';
 import { bindTables, parentsFirst } from './bind.ts';
-import type { Destination } from './destination.ts';
+import type { Destination, Fence } from './destination.ts';
 import { type DeliveryContext, withDestination } from './open.ts';
 import { Masks, type PrivacyLookup } from './plan/keys.ts';
 import { Builds, type ReadinessOptions, type ReadyModel } from './readiness.ts';
@@ -39,9 +39,16 @@ export interface Visit {
   readonly jobs: readonly Job[];
 }
 
+/** Runs `work` as the only mflow on the visit's tables, and in one transaction where the destination has them. */
+export function exclusively({ destination, jobs }: Visit, work: () => Promise<void>, fence?: Fence): Promise<void> {
+  const routes = jobs.map(({ route }) => route);
+  return destination.exclusively(routes, work, fence);
+}
+
 /** Stops work on a destination whose tables already carry their own errors. */
 export class Stopped extends Error {}
 
+/** Fails a table, if there are errors. */
 export function fail(standing: Standing, errors: readonly Problem[]): void {
   if (errors.length === 0) return;
   standing.status = 'failed';

@@ -39,6 +39,6 @@ function lacks(noun: string, names: readonly string[]): string {
 
 function nextStep(destination: string, missing: readonly string[], free: readonly string[]): string {
   const guesses = new Set(missing.slice(0, MOST_NAMES_TOLD).flatMap((name) => nearest(name, free) ?? []));
-  const add = `"mflow schema ${destination}" shows what to add, and with --apply adds it where it can.`;
+  const add = `"mflow schema ${destination}" shows what to add. In a database, "mflow schema ${destination} --apply" adds it.`;
   return guesses.size === 0 ? add : `Did you mean "${[...guesses].join('", "')}"? If not, ${add}`;
 }

@@ -1,10 +1,11 @@
 import type { DestinationConfig, TableMapping } from '../project/project.ts';
-import { type Problem, toProblem } from '../sdk/errors.ts';
+import type { Problem } from '../sdk/errors.ts';
 import type { SkippedRow, TableResult } from '../staging/results.ts';
 import type { ChangeCounts } from './changes.ts';
 import type { Estimate } from './destination.ts';
-import { type JobOptions, type Standing, visitDestinations } from './jobs.ts';
+import { exclusively, fail, type JobOptions, type Standing, visitDestinations } from './jobs.ts';
 import type { DeliveryContext } from './open.ts';
+import type { Outcome } from './outcome.ts';
 import { changesOf, planJobs, type PlanOptions } from './plan-jobs.ts';
 import { skippedRowsWarning } from './plan/findings.ts';
 import { type ChangeSample, sampleChanges } from './plan/samples.ts';
@@ -48,28 +49,13 @@ export async function previewDelivery(
   await visitDestinations(context, configs, options, {
     access: 'read',
     work: (visit) =>
-      visit.destination.exclusively(
-        visit.jobs.map(({ route }) => route),
-        async () => {
-          const outcomes = await planJobs(visit, options);
-          if ([...outcomes.values()].every(({ plan }) => plan.errors.length === 0)) {
-            await visit.destination.review?.(changesOf(outcomes));
-          }
-          estimates.set(visit.config, await visit.destination.estimate?.(changesOf(outcomes)));
-          for (const [{ standing, route }, outcome] of outcomes) {
-            const { plan } = outcome;
-            const counts = await outcome.countsToMake();
-            const { skipped, skippedRows } = outcome.skips;
-            const unchanged = plan.modelRows - skipped - counts.inserted - counts.updated;
-            found.set(standing, { ...counts, unchanged, skipped, skippedRows, samples: await sampleChanges(plan) });
-            standing.warnings.push(...plan.warnings);
-            if (skipped > 0 && route.mapping.onBadRow === 'skip')
-              standing.warnings.push(skippedRowsWarning(route, skippedRows, skipped));
-            standing.errors.push(...plan.errors.map(toProblem));
-            if (plan.errors.length > 0) standing.status = 'failed';
-          }
-        },
-      ),
+      exclusively(visit, async () => {
+        const outcomes = await planJobs(visit, options);
+        const isSound = [...outcomes.values()].every(({ plan }) => plan.errors.length === 0);
+        if (isSound) await visit.destination.review?.(changesOf(outcomes));
+        estimates.set(visit.config, await visit.destination.estimate?.(changesOf(outcomes)));
+        for (const [{ standing }, outcome] of outcomes) found.set(standing, await describe(standing, outcome));
+      }),
     report(config, standings) {
       const tables = standings.map((standing): TablePreview => {
         const { mapping, status, errors, warnings } = standing;
@@ -80,4 +66,17 @@ export async function previewDelivery(
     },
   });
   return previews;
+}
+
+/** What a plan would do. Its errors and warnings go to `standing`. */
+async function describe(standing: Standing, outcome: Outcome): Promise<Found> {
+  const { plan, skips } = outcome;
+  const counts = await outcome.countsToMake();
+  fail(standing, plan.errors);
+  standing.warnings.push(...plan.warnings);
+  if (skips.skipped > 0 && standing.mapping.onBadRow === 'skip') {
+    standing.warnings.push(skippedRowsWarning(plan.route, skips.skippedRows, skips.skipped));
+  }
+  const unchanged = plan.modelRows - skips.skipped - counts.inserted - counts.updated;
+  return { ...counts, ...skips, unchanged, samples: await sampleChanges(plan) };
 }

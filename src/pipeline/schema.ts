@@ -41,11 +41,11 @@ export async function reconcileSchemas(
   for (const config of configs) {
     const failed = { destination: config.name, steps: [], applied: false };
     const errors = [...new Set(config.tables.flatMap(({ model }) => unknown.get(model) ?? []))];
+    if (errors.length > 0) {
+      schemas.push({ ...failed, errors });
+      continue;
+    }
     try {
-      if (errors.length > 0) {
-        schemas.push({ ...failed, errors });
-        continue;
-      }
       const steps = await withScratchStaging(project, signal, (staging) =>
         reconcileSchema({ ...workspace, staging }, config, facts, apply),
       );

@@ -288,7 +288,7 @@ describe('before the first write', () => {
     await sync({ deals: numbered(1, 20) });
     env.model('deals', numbered(2, 41, 'if(n = 5, 0, n) as amount'));
     const { estimate, tables } = await env.preview();
-    expect(live.takeCalls().map(({ kind }) => kind)).toEqual(['schema', 'schema', 'get']);
+    expect(live.takeCalls().map(({ kind }) => kind)).toEqual(['schema', 'get']);
     expect(tables[0]).toMatchObject({ inserted: 21, updated: 1, deleted: 1 });
     expect(estimate).toEqual({ calls: (await sync()).sent.length, seconds: 1 });
   });

@@ -1,16 +1,16 @@
 import { randomUUID } from 'node:crypto';
 import {
+  checkDestination,
   compareDestinations,
   deliver,
   type DeliverOptions,
   previewDelivery,
   reconcileSchema,
 } from '../../src/deliver/index.ts';
-import { checkDestination } from '../../src/deliver/index.ts';
 import { loadProject } from '../../src/project/load.ts';
 import { manifest, type ManifestEntry } from '../../src/staging/manifest.ts';
 import type { TableResult } from '../../src/staging/results.ts';
-import { withStaging } from '../../src/staging/staging.ts';
+import { type Staging, withStaging } from '../../src/staging/staging.ts';
 import { type StreamRecord, streamRecords } from '../../src/staging/streams.ts';
 import { tempDir, writeFiles } from '../support/cli.ts';
 
@@ -50,19 +50,25 @@ export function createEnvironment(address: Address, tables: object) {
     const project = loadProject({ dir, variables: state.address.variables });
     const { signal } = controller.current;
     const request = { holder: 'test', signal };
-    if (pending.length > 0) {
-      await withStaging(project, { ...request, access: 'write' }, (staging) =>
-        staging.use({ fileAccess: false }, async (connection) => {
-          await connection.run('pragma disable_checkpoint_on_shutdown');
+    // Opening staging is most of a test's time, so a delivery builds its models when it opens staging itself.
+    const building = (staging: Staging): Staging => ({
+      ...staging,
+      use: (options, borrow) =>
+        staging.use(options, async (connection, database) => {
           for (const step of pending.splice(0)) await step(connection);
+          return borrow(connection, database);
         }),
+    });
+    if (pending.length > 0 && access === 'read') {
+      await withStaging(project, { ...request, access: 'write' }, (staging) =>
+        building(staging).use({ fileAccess: false }, async () => undefined),
       );
     }
     const results: TableResult[] = [];
     const emit = (event) =>
       event.kind === 'finished' ? results.push(event.result) : event.kind === 'log' && state.logs.push(event.message);
     return withStaging(project, { ...request, access }, (staging) =>
-      work({ staging, signal, emit, results }, project.destinations),
+      work({ staging: building(staging), signal, emit, results }, project.destinations),
     );
   };
   const models = (context) =>

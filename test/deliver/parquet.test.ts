@@ -71,6 +71,13 @@ test('upsert keeps rows and columns that the model has lost, and refuses a type 
   expect(codes(await env.deliver())).toEqual(['column_type_mismatch']);
 });
 
+test('a check finds a path that is a file', async () => {
+  const { folder, env } = setUp({ deals: { model: 'm' } });
+  writeFileSync(folder, '');
+  env.model('m', 'select 1 as id');
+  expect(codes(await env.check())).toEqual(['destination_unreadable']);
+});
+
 test('no file is replaced unless all are, and no draft stays', async () => {
   const { folder, env, rows } = setUp({
     deals: { model: 'm' },

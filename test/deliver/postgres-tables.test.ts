@@ -295,9 +295,9 @@ test('a constraint that waits for the commit names its row, and other such const
 
 test('a key that the server takes for the same in another spelling keeps its row', async () => {
   const env = await setUp(
-    `create extension citext; create table people (id citext, host inet, n int, note text, primary key (id, host));
-     insert into people values ('ann', '10.0.0.1', 1, 'mine'), ('bob', '10.0.0.1', 1, 'gone')`,
-    'people',
+    `create extension citext; create table logins (id citext, host inet, n int, note text, primary key (id, host));
+     insert into logins values ('ann', '10.0.0.1', 1, 'mine'), ('bob', '10.0.0.1', 1, 'gone')`,
+    'logins',
     values('id, host, n', ['Ann', '10.0.0.1/32', 2]),
     { key: ['id', 'host'] },
   );
@@ -305,5 +305,5 @@ test('a key that the server takes for the same in another spelling keeps its row
   expect(counts(await env.deliver())).toEqual({ unchanged: 1 });
   env.model('m', values('id, host, n', ['Ann', '10.0.0.1', 2], ['ANN', '10.0.0.1', 3]));
   expect((await env.deliver()).errors[0].message).toContain('occurs 2 times in the model');
-  expect(await rows('select * from people')).toEqual([['Ann', '10.0.0.1', 2, 'mine']]);
+  expect(await rows('select * from logins')).toEqual([['Ann', '10.0.0.1', 2, 'mine']]);
 });

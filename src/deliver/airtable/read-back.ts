@@ -6,15 +6,15 @@ import type { Base } from './base.ts';
 import { fieldOf, linkOf } from './schema.ts';
 
 const ROWS_PER_INSERT = 2000;
+const RECORDS = '_mflow_airtable_records';
 
-/** Fills the temporary table `into` with a table's records as encoded values. Those without a whole key are left out. */
+/** Resolves to a query for a table's records as encoded values. Those without a whole key are left out. */
 export async function readBack(
   base: Base,
   table: TableSchema,
   route: Route,
-  into: string,
   refs: readonly string[] | undefined,
-): Promise<void> {
+): Promise<string> {
   const { api, echoes, links, context } = base;
   const fields = route.columns.map((column) => fieldOf(column).id);
   const records = await (refs ? api.find(table, refs) : api.list(table, fields));
@@ -45,15 +45,18 @@ export async function readBack(
 
   const types = [...route.columns.map(({ alias, encoding }) => [alias, encoding.type] as const), ['ref', 'VARCHAR']];
   const shape = quoteText(JSON.stringify([Object.fromEntries(types)]));
-  await context.connection.run(`create or replace temp table ${into} (${types.map((type) => type.join(' ')).join()})`);
+  await context.connection.run(
+    `create or replace temp table ${RECORDS} (${types.map((type) => type.join(' ')).join()})`,
+  );
   for (let start = 0; start < keyed.length; start += ROWS_PER_INSERT) {
     const rows = keyed
       .slice(start, start + ROWS_PER_INSERT)
       .map((record) => Object.fromEntries([...readers].map(([alias, read]) => [alias, read(record)])));
-    await context.connection.run(`insert into ${into} select unnest(from_json(?, ${shape}), max_depth := 2)`, [
+    await context.connection.run(`insert into ${RECORDS} select unnest(from_json(?, ${shape}), max_depth := 2)`, [
       JSON.stringify(rows, wellFormed),
     ]);
   }
+  return `from ${RECORDS}`;
 }
 
 /** Text that was cut in the middle of an emoji is not valid JSON to DuckDB. */

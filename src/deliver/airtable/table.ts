@@ -1,6 +1,6 @@
 import type { ResultColumn } from '../../staging/database.ts';
 import type { TableChanges } from '../changes.ts';
-import type { Encoding, Filter, Findings, TargetColumn, TargetTable } from '../destination.ts';
+import type { Encoding, Findings, TargetColumn, TargetTable, Wanted } from '../destination.ts';
 import { digest } from '../plan/memory.ts';
 import type { Route, TableRequest } from '../route.ts';
 import type { TableSchema } from './api.ts';
@@ -81,8 +81,8 @@ export class AirtableTable implements TargetTable {
     return conditions.join(' or ') || undefined;
   }
 
-  async readBack(route: Route, into: string, _filters: readonly Filter[], refs?: readonly string[]): Promise<void> {
-    await readBack(this.#base, this.schema, route, into, refs);
+  async readBack(route: Route, { refs }: Wanted, use: (query: string) => Promise<unknown>): Promise<void> {
+    await use(await readBack(this.#base, this.schema, route, refs));
     if (refs) return;
     this.#base.distrusted.delete(this.schema.id);
     this.#base.fresh.add(this.schema.id);

@@ -1,7 +1,7 @@
 import type { Connection } from '../../staging/database.ts';
 import { quoteName } from '../../staging/sql.ts';
 import { checkKey, sameMembers, type SqlTable } from '../ddl.ts';
-import type { Filter, Findings, TargetColumn } from '../destination.ts';
+import type { Findings, TargetColumn, Wanted } from '../destination.ts';
 import { checksumOf, rowHash, scopeFilters } from '../plan/rows.ts';
 import type { Route } from '../route.ts';
 import { encodeFor, heldRows } from './rows.ts';
@@ -86,8 +86,8 @@ export class DuckDbTable implements SqlTable {
     return row?.witness;
   }
 
-  async readBack(route: Route, into: string, filters: readonly Filter[]): Promise<void> {
-    await this.#connection.run(`create temp table ${into} as ${heldRows(this.relation, route, filters)}`);
+  async readBack(route: Route, { filters }: Wanted, use: (query: string) => Promise<unknown>): Promise<void> {
+    await use(heldRows(this.relation, route, filters));
   }
 }
 

@@ -3,7 +3,7 @@ import { MflowError } from '../../sdk/errors.ts';
 import type { Connection, ResultColumn } from '../../staging/database.ts';
 import { quoteName, quotePath, quoteText } from '../../staging/sql.ts';
 import type { TableChanges } from '../changes.ts';
-import type { Filter, Findings, TargetTable } from '../destination.ts';
+import type { Findings, TargetTable, Wanted } from '../destination.ts';
 import { deleteRows, encodeFor, heldRows, upsertRows } from '../duckdb/rows.ts';
 import { totalOf } from '../plan/plan.ts';
 import { findByName } from '../request.ts';
@@ -62,8 +62,8 @@ export class ParquetFile implements TargetTable {
     return Promise.resolve(file ? `${file.ino}:${file.size}:${file.mtimeNs}` : 'absent');
   }
 
-  async readBack(route: Route, into: string, filters: readonly Filter[]): Promise<void> {
-    await this.#connection.run(`create temp table ${into} as ${heldRows(this.#rows(), route, filters)}`);
+  async readBack(route: Route, { filters }: Wanted, use: (query: string) => Promise<unknown>): Promise<void> {
+    await use(heldRows(this.#rows(), route, filters));
   }
 
   /** Writes the table's next version to `draft`, unless that would be the same. Resolves to whether it did. */

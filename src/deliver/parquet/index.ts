@@ -1,4 +1,4 @@
-import { existsSync, mkdirSync, readdirSync, renameSync, rmSync } from 'node:fs';
+import { existsSync, mkdirSync, readdirSync, renameSync, rmSync, statSync } from 'node:fs';
 import { open } from 'node:fs/promises';
 import { basename, join } from 'node:path';
 import { messageOf, MflowError } from '../../sdk/errors.ts';
@@ -14,6 +14,10 @@ const LOCK_FILE = '.mflow.lock';
 const DRAFT = /^\..*\.mflow-draft$/;
 
 export async function openParquet(folder: string, context: DestinationContext): Promise<Destination<ParquetFile>> {
+  if (existsSync(folder) && !statSync(folder).isDirectory()) {
+    const hint = 'Let path name a folder. Each table becomes a file in it.';
+    throw new MflowError('destination_unreadable', `The path of ${context.name} is a file: ${folder}`, { hint });
+  }
   if (context.access === 'read') return new ParquetFolder(folder, context, () => undefined);
   const unlock = await explained(context.name, async () => {
     mkdirSync(folder, { recursive: true });

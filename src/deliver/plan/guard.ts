@@ -15,19 +15,20 @@ export interface Deletions extends ChangeCounts {
 
 /** Why deletes need `--allow-deletes`, if they do. */
 export function guardDeletes(mapping: TableMapping, deletions: Deletions): MflowError | undefined {
-  const { inserted, updated, deleted, live, unknown } = deletions;
-  const reason =
-    unknown > 0
-      ? `this environment has no memory of delivering ${unknown === deleted ? (deleted === 1 ? 'it' : 'them') : `${unknown} of them`}`
-      : deleted > 0 && deleted === live && inserted + updated === 0
-        ? 'that would empty it'
-        : deleted > ALWAYS_ALLOWED && deleted > live * LARGEST_SHARE
-          ? 'that is over a fifth'
-          : undefined;
+  const { deleted, live } = deletions;
+  const reason = objectionTo(deletions);
   if (reason === undefined) return undefined;
   const message = `${mapping.table} would lose ${deleted.toLocaleString('en-US')} of its ${plural(live, 'row')}, and ${reason}.`;
   return new MflowError('deletes_refused', message, {
     hint: 'See which with "mflow deliver --dry-run". If they should go, run again with --allow-deletes.',
     place: mapping.place,
   });
+}
+
+function objectionTo({ inserted, updated, deleted, live, unknown }: Deletions): string | undefined {
+  if (deleted === 0) return undefined;
+  if (unknown === deleted) return `this environment has no memory of delivering ${deleted === 1 ? 'it' : 'them'}`;
+  if (unknown > 0) return `this environment has no memory of delivering ${unknown} of them`;
+  if (deleted === live && inserted + updated === 0) return 'that would empty it';
+  return deleted > ALWAYS_ALLOWED && deleted > live * LARGEST_SHARE ? 'that is over a fifth' : undefined;
 }

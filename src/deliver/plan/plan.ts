@@ -6,11 +6,12 @@ import type { ReadyModel } from '../readiness.ts';
 import type { Route } from '../route.ts';
 import { badRowsError, countAdjustments, listBadRows, plural } from './findings.ts';
 import { guardDeletes } from './guard.ts';
+import { isMarked, readHeld } from './held.ts';
 import type { Masks } from './keys.ts';
 import type { MemorySlot, Recollection } from './memory.ts';
 import { changeQueries, changesQuery } from './queries.ts';
 import { aliases, encodedColumns, faultsOf, sameKey, scopeFilters } from './rows.ts';
-import { checksumModel, isMarked, readHeld, type Scratch, surveyModel, surveyWhole } from './survey.ts';
+import { checksumModel, type Scratch, surveyModel, surveyWhole } from './survey.ts';
 
 export interface PlanInput {
   readonly connection: Connection;
@@ -67,7 +68,7 @@ async function planByKey(input: PlanInput): Promise<Plan> {
   const { connection, route, model, scratch, slot, known, trusted } = input;
   const { mapping } = route;
 
-  if (!trusted) await readHeld(connection, route, scratch.held, scopeFilters(route));
+  if (!trusted) await readHeld(connection, route, scratch.held, { filters: scopeFilters(route), allValues: false });
   const survey = await surveyModel(connection, route, model.relation, scratch, !trusted);
   if (!trusted) await noteSeen(input);
   const base = trusted ? slot.rows : scratch.seen;

@@ -85,12 +85,6 @@ export function faultsOf(route: Route): Fault[] {
   return [...ofValues, ...ofScope];
 }
 
-/** Whether an encoded value in `sent` differs from the one that was read back into `held`. */
-export function differs({ alias, encoding }: RoutedColumn, sent: string, held: string): string {
-  const [ours, theirs] = [`${sent}.${alias}`, `${held}.${alias}`];
-  return `(${encoding.differs?.(ours, theirs) ?? `${ours} is distinct from ${theirs}`})`;
-}
-
 /** A model row's part in a checksum. It takes the values unconverted, which is far cheaper than planning with them. */
 export function checksumTerm(route: Route): string {
   const columns = route.columns.filter((column) => column.compared || route.key.includes(column));

@@ -1,9 +1,9 @@
 import type { Connection } from '../../staging/database.ts';
 import type { Route } from '../route.ts';
+import { readHeld, valueDiffers } from './held.ts';
 import { type KeyValues, keyValues, type Masks } from './keys.ts';
 import { type Plan, totalOf } from './plan.ts';
-import { aliases, differs, sameKey, scopeFilters } from './rows.ts';
-import { readHeld } from './survey.ts';
+import { aliases, sameKey, scopeFilters } from './rows.ts';
 
 const SAMPLES_PER_ACTION = 5;
 
@@ -37,7 +37,11 @@ export async function sampleChanges(plan: Plan): Promise<ChangeSample[]> {
     if (action === 'update' && rows.length > 0) {
       const filters = route.key.map(({ alias }, index) => ({ alias, values: rows.map(({ key }) => key[index] ?? '') }));
       const refs = rows.flatMap(({ ref }) => ref ?? []);
-      await readHeld(connection, route, scratch.held, [...scopeFilters(route), ...filters], refs);
+      await readHeld(connection, route, scratch.held, {
+        filters: [...scopeFilters(route), ...filters],
+        refs,
+        allValues: true,
+      });
       values = await differingValues(connection, route, `(${plan.upserts})`, scratch.held, masks);
     }
     samples.push(
@@ -57,8 +61,7 @@ export async function differingValues(
 ): Promise<Map<string, ValueChange[]>> {
   const compared = route.columns.filter((column) => column.compared);
   const pairs = compared.map(
-    (column) =>
-      `case when ${differs(column, 'e', 'h')} then [h.${column.alias}::VARCHAR, e.${column.alias}::VARCHAR] end`,
+    (column) => `case when ${valueDiffers(column)} then [h.${column.alias}::VARCHAR, e.${column.alias}::VARCHAR] end`,
   );
   const rows = await connection.all<{ key: KeyValues; pairs: ([string | null, string | null] | null)[] }>(
     `select ${keyValues(route, 'e')} as key, [${pairs.join(', ')}] as pairs from ${sent} e join ${held} h on ${sameKey(route, 'e', 'h')}`,

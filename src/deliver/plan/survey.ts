@@ -1,15 +1,13 @@
 import type { Connection } from '../../staging/database.ts';
-import type { Filter } from '../destination.ts';
 import type { Route } from '../route.ts';
+import { differsFromHeld, readHeld, sentHash } from './held.ts';
 import {
   aliases,
   anyOf,
   checksumOf,
   checksumTerm,
-  differs,
   encodedColumns,
   faultsOf,
-  passes,
   rowHash,
   sameKey,
   sourceValue,
@@ -19,7 +17,7 @@ import {
 export interface Scratch {
   /** The rows of a model that gives others each time it is read. */
   readonly snapshot: string;
-  /** The destination's rows as read back. */
+  /** The destination's rows, as `readHeld` leaves them. */
   readonly held: string;
   /** Per model row: the key, `hash`, its `term` in the checksum, `bad`, `adjusted`, and `differs` from `held`. */
   readonly model: string;
@@ -41,27 +39,6 @@ export function scratchFor(index: number): Scratch {
     seen: name('seen'),
     changes: name('changes'),
   };
-}
-
-/** Reads the destination's rows into `into`. Those without a key are someone else's, and are left out. */
-export async function readHeld(
-  connection: Connection,
-  route: Route,
-  into: string,
-  filters: readonly Filter[],
-  refs?: readonly string[],
-): Promise<void> {
-  await connection.run(`drop table if exists ${into}`);
-  await route.table.readBack(route, into, filters, refs);
-  const hasKey = route.key.map(({ alias }) => `${alias} is not null`).join(' and ') || 'true';
-  await connection.run(`delete from ${into} where not coalesce(${hasKey} and ${passes(route, filters)}, false)`);
-}
-
-/** Whether a row that was read back carries the stamp of `mark_deleted`. */
-export function isMarked({ mark }: Route, held: string): string {
-  if (!mark) return 'false';
-  const value = `${held}.${mark.alias}`;
-  return mark.source.type === 'BOOLEAN' ? `coalesce(try_cast(${value} as BOOLEAN), false)` : `${value} is not null`;
 }
 
 export interface Survey {
@@ -110,7 +87,7 @@ export async function surveyModel(
   await connection.run(
     `create or replace temp table ${scratch.model} as
      select ${aliases(route.key, 'e')}, ${hash} as hash, e.term, e.bad, e.adjusted,
-       ${anyOf(isCompared ? compared.map((column) => differs(column, 'e', 'h')) : [])} as differs
+       ${isCompared ? differsFromHeld(route) : 'false'} as differs
      from (select ${encodedColumns(route)}, ${anyOf(faultsOf(route).map(({ when }) => when))} as bad,
              ${anyOf(adjusted)} as adjusted, ${checksumTerm(route)} as term from ${relation} m) e
      ${isCompared ? `left join ${held} h on ${sameKey(route, 'e', 'h')}` : ''}`,
@@ -155,16 +132,12 @@ export async function surveyWhole(
   relation: string,
   scratch: Scratch,
 ): Promise<Record<'rows' | 'live' | 'added' | 'removed', number>> {
-  await readHeld(connection, route, scratch.held, []);
-  const compared = route.columns.filter((column) => column.compared);
-  const hash = rowHash(
-    compared.map(({ alias, encoding: { type } }) => ({ sql: `try_cast(${alias} as ${type})`, type })),
-  );
+  await readHeld(connection, route, scratch.held, { filters: [], allValues: false });
   const [totals] = await connection.all<Record<string, string>>(
     `select sum(ours) as rows, sum(theirs) as live, sum(greatest(ours - theirs, 0)) as added, sum(greatest(theirs - ours, 0)) as removed
      from (select count(*) filter (in_model) as ours, count(*) filter (not in_model) as theirs
-           from (select ${hash} as hash, true as in_model from (select ${encodedColumns(route)} from ${relation} m)
-                 union all select ${hash}, false from ${scratch.held})
+           from (select ${sentHash(route)} as hash, true as in_model from (select ${encodedColumns(route)} from ${relation} m) e
+                 union all select plain_hash, false from ${scratch.held})
            group by hash)`,
   );
   const total = (name: string): number => Number(totals?.[name]);

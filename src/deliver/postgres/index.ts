@@ -43,7 +43,8 @@ class Postgres implements Destination<PostgresTable> {
 
   async inspect(name: string): Promise<PostgresTable | undefined> {
     const session = this.#session;
-    const read = (names: readonly string[]) => session.explained(() => readTables(session, names));
+    const read = (names: readonly string[]): Promise<Map<string, TableFacts>> =>
+      session.explained(() => readTables(session, names));
     const mapped = session.context.tables.map(({ table }) => table);
     const facts = (mapped.includes(name) ? (this.#catalog ??= await read(mapped)) : await read([name])).get(name);
     return facts && new PostgresTable(session, facts);

@@ -3,7 +3,7 @@ import { MflowError, type Problem } from '../../sdk/errors.ts';
 import type { ResultColumn } from '../../staging/database.ts';
 import { quoteName } from '../../staging/sql.ts';
 import { checkKey, sameMembers, type SqlTable } from '../ddl.ts';
-import type { Encoding, Filter, Findings, TargetColumn } from '../destination.ts';
+import type { Encoding, Filter, Findings, TargetColumn, Wanted } from '../destination.ts';
 import { digest } from '../plan/memory.ts';
 import { scopeFilters } from '../plan/rows.ts';
 import type { Route, RoutedColumn } from '../route.ts';
@@ -134,7 +134,7 @@ export class PostgresTable implements SqlTable {
     return `${row?.witness}:${digest(shape)}`;
   }
 
-  async readBack(route: Route, into: string, filters: readonly Filter[]): Promise<void> {
+  async readBack(route: Route, { filters }: Wanted, use: (query: string) => Promise<unknown>): Promise<void> {
     const { columns, key } = route;
     const read = columns.map((column) => {
       const { base, isArray } = factsOf(column);
@@ -148,16 +148,12 @@ export class PostgresTable implements SqlTable {
       const isNumeral = factsOf(column).base === 'numeric' && encoding.type === 'VARCHAR';
       return `${isNumeral ? withoutTrailingZeros(alias) : fromText(encoding.type, alias)} as ${alias}`;
     });
-    const { context } = this.#session;
     await this.#session.explained(
       () =>
         this.#session.copyOut(
           `select ${read.join(', ')} from ${this.sqlName} where ${condition(route, filters)}`,
           columns.map(({ alias }) => alias),
-          (rows) =>
-            context.connection.run(
-              `create temp table ${into} as select ${kept.join(', ')}, NULL::VARCHAR as ref from ${rows}`,
-            ),
+          (rows) => use(`select ${kept.join(', ')}, NULL::VARCHAR as ref from ${rows}`),
         ),
       route.mapping,
     );

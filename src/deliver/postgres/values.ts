@@ -1,7 +1,7 @@
 import { quoteText } from '../../staging/sql.ts';
 import type { Encoding } from '../destination.ts';
 import { convert } from '../values/convert.ts';
-import { chain, type Expression, itemName, listOf, misfit, unchanged } from '../values/encoding.ts';
+import { chain, differ, type Expression, itemName, listOf, misfit, unchanged } from '../values/encoding.ts';
 import { toNumeral } from '../values/numbers.ts';
 import { roundSeconds } from '../values/times.ts';
 import { decimalSize, familyOf, itemType, TIMESTAMPTZ, UNTYPED_NULL } from '../values/types.ts';
@@ -41,9 +41,11 @@ export function typeFor(type: string): string {
   const named = TWINS.find(([, , twin]) => twin === type)?.[1] ?? WIDER[type];
   if (named) return named;
   const family = familyOf(type);
-  // Arrays must be rectangular, which lists of lists need not be.
-  if (family === 'list')
-    return typeFor(itemType(type)).replace(/^(jsonb|.*\[\])$|$/, (nested) => (nested ? 'jsonb' : '[]'));
+  if (family === 'list') {
+    const item = typeFor(itemType(type));
+    // Arrays must be rectangular, which lists of lists need not be.
+    return item === 'jsonb' || item.endsWith('[]') ? 'jsonb' : `${item}[]`;
+  }
   if (family === 'json' || family === 'record') return 'jsonb';
   if (family === 'decimal') return type.replace('DECIMAL', 'numeric');
   if (family === 'integer') return 'numeric';
@@ -52,8 +54,7 @@ export function typeFor(type: string): string {
 
 /** How a DuckDB type goes into a PostgreSQL one. What is read back is the server's text, or JSON of an array's texts. */
 export function encodingFor(from: string, to: TypeFacts, label: string): Encoding | undefined {
-  if (from === UNTYPED_NULL)
-    return { type: 'VARCHAR', encode: () => 'NULL::VARCHAR', differs: (_, held) => `${held} is not null` };
+  if (from === UNTYPED_NULL) return { type: 'VARCHAR', encode: () => 'NULL::VARCHAR' };
   if (!to.isArray) return scalar(from, to, label);
   if (familyOf(from) !== 'list') return undefined;
   const itemFrom = itemType(from);
@@ -66,7 +67,7 @@ export function encodingFor(from: string, to: TypeFacts, label: string): Encodin
     ...listOf(item),
     differs: (sent, held) =>
       `(len(${sent}) is distinct from json_array_length(${held}) or coalesce(list_bool_or(list_transform(
-        list_zip(${sent}, json_extract_string(${held}, '$[*]')), lambda ${index}: ${item.differs?.(`${index}[1]`, `${index}[2]`)})), false))`,
+        list_zip(${sent}, json_extract_string(${held}, '$[*]')), lambda ${index}: ${differ(item, `${index}[1]`, `${index}[2]`)})), false))`,
   };
 }
 
@@ -84,14 +85,11 @@ function scalar(from: string, to: TypeFacts, label: string): Encoding | undefine
   }
   if (to.base === 'numeric') return numeric(from, to.modifier, label);
   if (to.base === 'money') return numeric(from, (19 << 16) + 2 + MODIFIER_HEADER, label);
-  const text = to.base.startsWith('json') ? json(from, to.base === 'jsonb') : plainText(from, to);
-  return text && { differs: (sent, held) => `${sent} is distinct from ${held}`, ...text };
+  return to.base.startsWith('json') ? json(from, to.base === 'jsonb') : plainText(from, to);
 }
 
 function typed(encoding: Encoding): Encoding {
-  const differs = (sent: string, held: string): string =>
-    `((${sent} is null) <> (${held} is null) or ${sent} is distinct from ${fromText(encoding.type, held)})`;
-  return { ...encoding, differs };
+  return { ...encoding, decode: (held) => fromText(encoding.type, held) };
 }
 
 function numeric(from: string, modifier: number, label: string): Encoding | undefined {
@@ -155,7 +153,7 @@ function plainText(from: string, { base, modifier, labels }: TypeFacts): Encodin
   const padded: Encoding = {
     type: 'VARCHAR',
     encode: (value) => `rtrim(${value}, ' ')`,
-    differs: (sent, held) => `${sent} is distinct from rtrim(${held}, ' ')`,
+    decode: (held) => `rtrim(${held}, ' ')`,
   };
   const stored = base === 'bpchar' ? chain(clean, padded) : clean;
   if (modifier < 0) return stored;

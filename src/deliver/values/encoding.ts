@@ -62,3 +62,10 @@ export function listOf(item: Encoding): Encoding {
     adjustment: adjustment && { ...adjustment, when: (list) => `len(${matching(list, adjustment.when)}) > 0` },
   };
 }
+
+/** Whether an encoded value differs from one that was read back; never NULL. */
+export function differ({ decode, differs }: Encoding, sent: string, held: string): string {
+  if (differs) return `(${differs(sent, held)})`;
+  if (!decode) return `(${sent} is distinct from ${held})`;
+  return `((${sent} is null) <> (${held} is null) or ${sent} is distinct from ${decode(held)})`;
+}
