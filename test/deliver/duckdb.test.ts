@@ -21,6 +21,9 @@ test('only schema --apply creates the file, and its tables keep every type as it
   expect(await env.schema()).toEqual([]);
   await env.deliver();
   expect(await place.query('from crm.all')).toEqual(await place.query(model));
+  expect(
+    await place.query("select tags['storage_version'] as storage_version from duckdb_databases() where not internal"),
+  ).toEqual([{ storage_version: 'v1.2.0+' }]);
   await place.query('update crm.all set huge = 0');
   expect(counts(await env.deliver())).toEqual({ updated: 1 });
 });

@@ -16,6 +16,10 @@ import { withoutReferenced, withoutRefused } from './constraints.ts';
 import { deleteRows, upsertRows } from './rows.ts';
 import { CATALOG, DuckDbTable, type TableFacts } from './table.ts';
 
+/** Other programs read the file, and many have an older DuckDB. Only these types need a newer format. */
+const PORTABLE_FORMAT = 'v1.2.0';
+const NEW_TYPES = /\b(VARIANT|TUPLE)\b/;
+
 const IN_FILE = `database_name = '${CATALOG}'`;
 const TABLES = `
   select schema_name as schema, table_name as name, sql as ddl,
@@ -113,7 +117,7 @@ class DuckDbFile implements Destination<DuckDbTable> {
     const automatic = apply ? steps.filter(({ manual }) => !manual) : [];
     if (automatic.length === 0) return steps;
     if (!this.#isAttached) {
-      await this.#create();
+      await this.#create(automatic.some(({ text }) => NEW_TYPES.test(text)) ? 'latest' : PORTABLE_FORMAT);
       await this.attach();
     }
     await connection.run(`use ${CATALOG}`);
@@ -160,12 +164,12 @@ class DuckDbFile implements Destination<DuckDbTable> {
   }
 
   /** DuckDB cannot open a file whose creation was cut short, so the file gets its name only once it is whole. */
-  async #create(): Promise<void> {
+  async #create(format: string): Promise<void> {
     const draft = join(dirname(this.#path), `.${basename(this.#path)}.${process.pid}.mflow-draft`);
     mkdirSync(dirname(this.#path), { recursive: true });
     try {
       await this.#context.connection.run(
-        `attach ${quoteText(draft)} as ${CATALOG} (type duckdb, read_write); detach ${CATALOG}`,
+        `attach ${quoteText(draft)} as ${CATALOG} (type duckdb, read_write, storage_version '${format}'); detach ${CATALOG}`,
       );
       if (existsSync(this.#path)) return;
       rmSync(`${this.#path}.wal`, { force: true });
