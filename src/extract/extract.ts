@@ -19,6 +19,12 @@ export interface ExtractOptions {
   readonly full?: boolean;
 }
 
+/**
+ * With DuckDB's default threshold every load ends in a checkpoint, which compresses the rows of the loads before it once
+ * more to merge them. The optimizer finds nothing in a load's queries, and takes the square of a table's width to look.
+ */
+const LOAD_SETTINGS = "set checkpoint_threshold = '400MB'; set disabled_optimizers = 'common_subexpressions'";
+
 /** By source: the account that its staged rows came from. */
 const accounts = new Documents<string>('account');
 
@@ -31,8 +37,7 @@ export function extractStreams(
   return context.staging.use({ fileAccess: true }, async (connection, database) => {
     const records = await streamRecords.all(connection);
     const dlt = new DltTables(context.project.name, context.runId, await nextLoadTime(connection, records));
-    // This optimizer finds nothing in a load's queries, and takes the square of a table's width to look.
-    await connection.run("set disabled_optimizers = 'common_subexpressions'");
+    await connection.run(LOAD_SETTINGS);
     const store = new Store(connection, database, records, dlt);
     const known = await accounts.all(connection);
     const streams = described.map((stream) => {
