@@ -28,6 +28,8 @@ export interface ReadinessOptions {
    * from those files in this very run.
    */
   readonly checksums?: ReadonlyMap<string, string>;
+  /** The models that those files switch off, themselves or upstream. */
+  readonly disabled?: ReadonlySet<string>;
   readonly allowStale?: boolean;
 }
 
@@ -93,7 +95,7 @@ export class Builds {
     const { checksums } = this.#options;
     if (!destination.enabled) return { status: 'disabled' };
     if (checksums && !checksums.has(model)) return { status: 'failed', error: unknownModel(mapping, checksums.keys()) };
-    if (entry?.status === 'disabled') return { status: 'disabled' };
+    if (entry?.status === 'disabled' || this.#options.disabled?.has(model)) return { status: 'disabled' };
     if (!entry) return skip('model_not_built', `${model} has not been built`, REBUILD);
     if (entry.status !== 'ready') return skip('model_not_ready', `${model} ${entry.reason ?? 'is not ready'}`);
     const change = this.#changeSinceBuild(model);

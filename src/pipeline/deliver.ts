@@ -7,9 +7,9 @@ import {
 import type { DestinationConfig, Project } from '../project/project.ts';
 import { UsageError } from '../sdk/errors.ts';
 import { didYouMean } from '../sdk/suggest.ts';
-import { modelChecksums } from '../transform/checksums.ts';
 import { recordRun } from './record-run.ts';
 import type { RunRecord } from './run-record.ts';
+import { modelsAsWritten } from './transform.ts';
 import { readStaging, type Workspace } from './workspace.ts';
 
 export interface DeliverRequest {
@@ -40,21 +40,24 @@ export function findDestinations(project: Project, names: readonly string[] = []
 }
 
 /** Writes the rows that have changed in the built models to the destinations. */
-export function deliver(workspace: Workspace, { destinations, ...flags }: DeliverRequest = {}): Promise<RunRecord> {
+export async function deliver(
+  workspace: Workspace,
+  { destinations, ...flags }: DeliverRequest = {},
+): Promise<RunRecord> {
   const configs = findDestinations(workspace.project, destinations);
-  const options = { ...flags, privacy: modelPrivacy, checksums: modelChecksums(workspace.project) };
+  const options = { ...flags, privacy: modelPrivacy, ...(await modelsAsWritten(workspace)) };
   return recordRun(workspace, 'deliver', (context) =>
     deliverStage(context, configs, { ...options, fence: workspace.fence }),
   );
 }
 
 /** What {@link deliver} would do. */
-export function planDelivery(
+export async function planDelivery(
   workspace: Workspace,
   { destinations, ...flags }: DeliverRequest = {},
 ): Promise<DestinationPreview[]> {
   const configs = findDestinations(workspace.project, destinations);
-  const options = { ...flags, privacy: modelPrivacy, checksums: modelChecksums(workspace.project) };
+  const options = { ...flags, privacy: modelPrivacy, ...(await modelsAsWritten(workspace)) };
   return readStaging(workspace, 'deliver --dry-run', (staging) =>
     previewDelivery({ ...workspace, staging }, configs, options),
   );

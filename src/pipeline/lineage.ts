@@ -1,8 +1,7 @@
-import { tmpdir } from 'node:os';
 import { requestTable } from '../deliver/index.ts';
 import { type Problem, UsageError } from '../sdk/errors.ts';
 import { didYouMean } from '../sdk/suggest.ts';
-import { Database } from '../staging/database.ts';
+import { withScratch } from '../transform/check/scratch.ts';
 import { checkModels, type Node } from '../transform/index.ts';
 import { type ColumnName, type Delivery, type LineageReport, reportOn } from '../transform/lineage/index.ts';
 import { lineageOf } from '../transform/origins.ts';
@@ -25,13 +24,11 @@ export async function traceLineage(workspace: Workspace, target?: string): Promi
   const graph = await projectGraph(workspace);
   const choice = target === undefined ? undefined : choose(graph.nodes, target);
   const { models, errors } = await checkModels(workspace, graph);
-  const options = { readOnly: false, fileAccess: false, memoryMb: project.memoryMb, spillDir: tmpdir() };
-  const parser = await Database.open(':memory:', options);
-  try {
+  return withScratch(workspace, graph, async ({ connection }) => {
     const lineage = lineageOf(
-      await parser.connect(),
+      connection,
       graph,
-      ({ name }) => models.get(name)?.sql,
+      ({ name }) => models.get(name)?.traceable,
       undefined,
       ({ name }) => models.get(name)?.columns,
     );
@@ -68,9 +65,7 @@ export async function traceLineage(workspace: Workspace, target?: string): Promi
         .filter((name) => models.get(name)?.status === 'ok' && !models.get(name)?.columns),
       errors,
     };
-  } finally {
-    parser.close();
-  }
+  });
 }
 
 function choose(nodes: readonly Node[], target: string): { node: Node; column: string } {

@@ -1,3 +1,4 @@
+import { throwAll } from '../sdk/errors.ts';
 import * as stage from '../transform/index.ts';
 import { recordRun } from './record-run.ts';
 import type { RunRecord } from './run-record.ts';
@@ -13,4 +14,16 @@ export async function projectGraph(workspace: Workspace): Promise<stage.Graph> {
 export async function transform(workspace: Workspace, options: stage.TransformOptions = {}): Promise<RunRecord> {
   const graph = await projectGraph(workspace);
   return recordRun(workspace, 'transform', (context) => stage.transform(context, graph, options));
+}
+
+/** What the project's files say of its models now, for `deliver` to hold against what was built. */
+export async function modelsAsWritten(
+  workspace: Workspace,
+): Promise<{ checksums: Map<string, string>; disabled: Set<string> }> {
+  const { models, errors } = await projectGraph(workspace);
+  throwAll(errors);
+  return {
+    checksums: new Map([...models].map(([name, model]) => [name, model.checksum()])),
+    disabled: new Set([...models.values()].filter(({ enabled }) => !enabled).map(({ name }) => name)),
+  };
 }

@@ -111,6 +111,8 @@ export function readProject(options: Omit<LoadOptions, 'env'> = {}): ProjectRead
         models: asMapping(settings.models),
         seeds: asMapping(settings.seeds),
         snapshots: asMapping(settings.snapshots),
+        data_tests: asMapping(settings.data_tests),
+        tests: asMapping(settings.tests),
       },
       memoryMb,
       webhook: notify?.webhook,

@@ -18,7 +18,7 @@ export interface Project {
   /** From `--vars`; they win over {@link vars}. */
   readonly varOverrides: JsonObject;
   /** Folder defaults as written, with dbt's `+` keys. */
-  readonly defaults: Readonly<Record<'models' | 'seeds' | 'snapshots', JsonObject>>;
+  readonly defaults: Readonly<Record<'models' | 'seeds' | 'snapshots' | 'data_tests' | 'tests', JsonObject>>;
   /** The megabytes that DuckDB may use, before what wide tables add. */
   readonly memoryMb: number;
   readonly sources: readonly SourceConfig[];

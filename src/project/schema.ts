@@ -41,6 +41,8 @@ export const overlayKeys = z.strictObject({
   models: mapping.optional().describe("Folder defaults for models, with dbt's + keys."),
   seeds: mapping.optional().describe('Folder defaults for seeds.'),
   snapshots: mapping.optional().describe('Folder defaults for snapshots.'),
+  data_tests: mapping.optional().describe('Folder defaults for data tests.'),
+  tests: mapping.optional().describe("dbt's older name for data_tests."),
   memory_limit: memoryLimit,
   notify: notify.optional(),
   sources: z.record(sourceName, mapping.nullable()).optional(),

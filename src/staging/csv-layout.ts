@@ -10,6 +10,9 @@ const HEAD_ROWS = 100;
 const MAX_COLUMNS = 2000;
 const TOTAL = /^\s*((grand )?totals?|sum):?\s*$/i;
 const NOTE = /\S+\s+\S+\s+\S|: |^```/;
+const UNIT =
+  /^(\(.*\)|\[.*\]|(in )?[kmKM]? ?(\p{Sc}|%|°[CF]|[kmc]?[gml][²³23]?|pcs|units|days|hours|hrs|min|sec|ms|lbs?|percent)(\/\w+)?)$/u;
+const NUMBER = /^[-+(]?\d[\d.,' ]*\)?$/;
 
 export interface CsvFile {
   readonly path: string;
@@ -47,10 +50,12 @@ export async function findLayout(connection: Connection, file: CsvFile, stated?:
   const head = (await connection.raw.runAndReadAll(`${filled} limit ${HEAD_ROWS}`)).getRowsJson() as (
     string | null
   )[][];
-  const titles = countTitles(head.map((row) => row.map((value) => value?.trim() ?? '')));
+  const trimmed = head.map((row) => row.map((value) => value?.trim() ?? ''));
+  const titles = countTitles(trimmed);
   const header = head[titles] ?? [];
   const names = header.map((value) => value?.trim() ?? '');
   await checkHeader(file, names, titles);
+  await checkForUnits(file, trimmed.slice(titles + 1));
 
   // A file typed as "a, b, c" has the space in its values too.
   const isSpaced = names.length > 1 && header.slice(1).every((value, at) => !names[at + 1] || value?.startsWith(' '));
@@ -132,4 +137,16 @@ async function checkHeader(file: CsvFile, names: readonly string[], titles: numb
     }
     seen.add(name.toLowerCase());
   }
+}
+
+/** A row of units below the header would turn each column of numbers into text. */
+async function checkForUnits(file: CsvFile, [first = [], ...rest]: readonly (readonly string[])[]): Promise<void> {
+  const standsOverNumbers = (at: number): boolean =>
+    rest.some((row) => row[at]) && rest.every((row) => !row[at] || NUMBER.test(row[at]));
+  const labels = first.filter((value, at) => value && standsOverNumbers(at));
+  const isUnit = (label: string): boolean =>
+    !NUMBER.test(label) && (UNIT.test(label) || Intl.supportedValuesOf('currency').includes(label.replace(/^in /, '')));
+  if (labels.length === 0 || !labels.every(isUnit)) return;
+  const hint = 'Remove it, or put the units into the names. If it is data, move it below another row.';
+  throw await file.fault('csv_malformed', 'The row below the header looks like units, not like data.', hint, labels[0]);
 }

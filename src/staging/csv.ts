@@ -3,7 +3,8 @@ import { createInterface } from 'node:readline';
 import { pipeline } from 'node:stream/promises';
 import { messageOf, MflowError } from '../sdk/errors.ts';
 import { type CsvFile, END_MARK, findLayout } from './csv-layout.ts';
-import { type Spelling, typeColumns } from './csv-types.ts';
+import type { Spelling } from './csv-spellings.ts';
+import { typeColumns } from './csv-types.ts';
 import type { Connection, ResultColumn } from './database.ts';
 import { quoteName } from './sql.ts';
 

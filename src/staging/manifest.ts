@@ -10,7 +10,7 @@ export interface ManifestEntry {
   readonly reason?: string;
   /** Of the SQL, macros and settings that it was built from. */
   readonly checksum: string;
-  /** The rendered SELECT that the relation now in staging was built from, which its masks follow. A seed has none. */
+  /** The SELECT that the relation now in staging was built from, as its masks follow it. A seed has none. */
   readonly sql?: string;
   /** Differs whenever its rows may have changed. */
   readonly revision: string;

@@ -7,13 +7,14 @@ import { streamRecords } from '../staging/streams.ts';
 import { hasRows } from './build/incremental.ts';
 import { modelScope } from './build/materialize.ts';
 import { readCatalog } from './build/site.ts';
-import { checkModels } from './check.ts';
+import { checkModels } from './check/check.ts';
 import { type Oracle, oracleOf, render } from './context/render.ts';
 import type { SqlTemplate } from './context/scope.ts';
 import { modelNamed } from './graph/load.ts';
 import type { Graph, Model } from './graph/nodes.ts';
 import { lineageOf } from './origins.ts';
 import type { StageContext } from '../staging/stage.ts';
+import { traceableText } from './sql/fetched.ts';
 import { isolateQuery } from './sql/isolation.ts';
 import { relationKey } from './sql/relation.ts';
 import { reportPositions, runQuery } from './sql/run.ts';
@@ -91,7 +92,7 @@ export async function previewDraft(
   return {
     sql: sql.text,
     columns,
-    rows: await lineage.maskRows(query.text, displayRows(result), result.columnNames()),
+    rows: await lineage.maskRows(traceableText(query), displayRows(result), result.columnNames()),
   };
 }
 

@@ -1,5 +1,6 @@
 // The model runner. Load the graph once, and pass it to whatever works on it. See docs/models.md.
-export { type Check, type CheckedModel, checkModels, type CheckOptions } from './check.ts';
+export { checkModels, type CheckOptions } from './check/check.ts';
+export type { Check, CheckedModel } from './check/findings.ts';
 export { modelChecksums } from './checksums.ts';
 export { compileModel, type ModelPreview, previewDraft } from './compile.ts';
 export { loadGraph, modelNamed, upstreamOf } from './graph/load.ts';

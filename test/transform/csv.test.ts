@@ -56,6 +56,8 @@ test.each([
   ['1234567890123456.78', 'DECIMAL(38,2)'],
   ['1.5E+11', 'DOUBLE'],
   ['(1.50)|2.50-|−3', 'DOUBLE'],
+  ['45658|50000', 'INTEGER'],
+  ['n/a|1|2', 'VARCHAR'],
   ['12E3', 'VARCHAR'],
   ['+4930123456', 'VARCHAR'],
   ['555 123 456', 'VARCHAR'],
@@ -74,6 +76,9 @@ test.each([
   ['id,day\n1,\n2,01/02/2025', 'csv_ambiguous', 3, { dateFormat: '%d/%m/%Y' }, '2025-02-01'],
   ['id;n\n1;\n2;1.234', 'csv_ambiguous', 3, { decimalSeparator: ',' }, 1234],
   ['id,n\n1,\n2,"1,234"', 'csv_ambiguous', 3, { types: { N: 'varchar' } }, '1,234'],
+  ['id,CloseDate\n1,\n2,45658', 'csv_ambiguous', 1, { types: { closedate: 'date' } }, '2025-01-01'],
+  ['id,won_at\n1,\n2,45658.75', 'csv_ambiguous', 1, { types: { won_at: 'timestamp' } }, '2025-01-01 18:00:00'],
+  ['id,x\n1,2025-01-01\n2,45658', 'csv_ambiguous', 1, { types: { x: 'text' } }, '45658'],
   ['id,day\n1,2025-01-01\n2,2025-02-30', 'csv_bad_value', 3, { types: { day: 'text' } }, '2025-02-30'],
 ])('%j is refused until the user says what it means', async (text, code, line, options, value) => {
   await expect(read(text)).rejects.toMatchObject({ code, place: { file: 'a.csv', line } });
@@ -85,6 +90,8 @@ test.each([
   ['a,b\n1,2\n3,Quill, Ada\n4,5', /no column name/],
   ['a,b,c\nx,y,1\nTotal,,1', /total or a note/],
   ['a,b,c\nx,y,1\nExported: Monday', /total or a note/],
+  ['name,amount,weight\n,EUR,(kg)\nx,1,2.5\ny,2,3', /like units/],
+  ['name,share\ntext,%\nx,1', /like units/],
   ['a,A\n1,2', /appears twice/],
   ['amount\n1,5\n2,5', /numbers where column names/],
   ['\n', /empty/],

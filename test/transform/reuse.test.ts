@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { DEALS, modelProject } from './harness.ts';
+import { DEALS, modelProject, TABLE } from './harness.ts';
 
 const PARENTS = {
   a: [DEALS],
@@ -65,4 +65,32 @@ test('whatever is edited and selected, a model that is up to date holds what a b
     }
   });
   await fc.assert(property, { seed: 4, numRuns: 2, endOnFailure: true });
+});
+
+test('a selected table and its tests see new rows through views that are not selected', async () => {
+  const project = modelProject({
+    'models/low.sql': `select id from ${DEALS}`,
+    'models/high.sql': "from {{ ref('low') }}",
+    'models/mart.sql': `${TABLE} from {{ ref('high') }}`,
+    'models/high.yml': { models: [{ name: 'high', columns: [{ name: 'id', tests: ['unique'] }] }] },
+  });
+  await project.stage("select '1' as id");
+  await project.build();
+  expect((await project.build({ select: ['mart'] })).byName.mart.reused).toBe(true);
+  await project.stage("select '2' as id from range(2)");
+  await project.build({ select: ['mart'] });
+  expect(await project.values('from mart')).toEqual([['2'], ['2']]);
+  expect((await project.transform({ select: ['test_name:unique'] })).statuses).toEqual({ high: 'failed' });
+});
+
+test('a unit test that passed runs again if its model reads the environment', async () => {
+  const variables = { RATE: '2' };
+  const unit_tests = [{ name: 'rate', model: 'a', expect: { rows: [{ rate: 2 }] } }];
+  const project = modelProject(
+    { 'models/a.sql': "select {{ env_var('RATE') }} as rate", 'models/a.yml': { unit_tests } },
+    { variables },
+  );
+  await project.build();
+  variables.RATE = '3';
+  expect((await project.transform()).byName.a.tests).toMatchObject([{ name: 'rate', status: 'failed' }]);
 });

@@ -4,6 +4,7 @@ import type { ManifestEntry } from '../../staging/manifest.ts';
 import { isModel, isView, type Model, type Node } from '../graph/nodes.ts';
 import { hashOf } from '../hash.ts';
 import type { Statement } from '../sql/isolation.ts';
+import { traceableText } from '../sql/fetched.ts';
 import { type Relation, relationKey } from '../sql/relation.ts';
 import { hasRows } from './incremental.ts';
 import {
@@ -66,7 +67,8 @@ export async function buildModel(site: Site, model: Model, refreshAll: boolean):
   const { query, storeAs, addsRows, scope } = job;
 
   const inputs = hasHooks(model) ? undefined : stableInputs(site, query, parents, addsRows ? relation : undefined);
-  const contract = config.contract?.enforced && model.definition.properties?.value.columns;
+  const { columns, constraints } = model.definition.properties?.value ?? {};
+  const contract = config.contract?.enforced && [columns, constraints];
   const fingerprint =
     inputs && hashOf(relation, materialized, config, contract, query?.text ?? model.checksum(), inputs);
   const isOnRecord = previous.fingerprint !== undefined && job.existing === storeAs;
@@ -79,7 +81,7 @@ export async function buildModel(site: Site, model: Model, refreshAll: boolean):
     materialized,
     checksum: model.checksum(),
     fingerprint: (written.hasChanged && mayAddMore(job) ? undefined : fingerprint) ?? UNREPEATABLE,
-    sql: query?.text,
+    sql: query && traceableText(query),
     rows: written.rows,
     revision: isAsBefore ? previous.revision : randomBytes(12).toString('hex'),
     depth: storeAs === 'view' ? depthOf(site, model) : undefined,
@@ -136,8 +138,8 @@ async function write({ ledger, lanes, catalog, emit }: Site, job: Job): Promise<
 
 /** Whether the same SQL over the same inputs could change the table again: it appends, or it reads the table. */
 function mayAddMore({ model: { materialized, config, relation }, query }: Job): boolean {
-  const appends =
-    materialized === 'incremental' && (!config.unique_key?.length || config.incremental_strategy === 'append');
+  const replacesAll = config.unique_key?.length && !config.incremental_predicates?.length;
+  const appends = materialized === 'incremental' && (!replacesAll || config.incremental_strategy === 'append');
   return appends || (query?.reads.relations.some((read) => relationKey(read) === relationKey(relation)) ?? false);
 }
 

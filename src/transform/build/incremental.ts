@@ -1,5 +1,6 @@
 import type { Connection } from '../../staging/database.ts';
 import { quoteName } from '../../staging/sql.ts';
+import { isolateExpression } from '../sql/isolation.ts';
 import { quoteRelation, type Relation } from '../sql/relation.ts';
 import { alignColumns, assertUniqueKeys, BATCH, columnOrExpression, keyExpressions, type Merge } from './merge.ts';
 
@@ -27,10 +28,12 @@ export async function mergeIncremental(merge: Merge, batchRows: number): Promise
   if (keys.length === 0) return (await connection.run(insert)) > 0;
 
   // A NULL key matches a NULL key: otherwise its row would be added again at every run.
-  const keysOf = (relation: string): string =>
-    `(select rowid as id, ${keys.map((key, index) => `${key} as key${index}`).join(', ')} from ${relation})`;
+  const keyList = keys.map((key, index) => `${key} as key${index}`).join(', ');
+  const [heldKeys, freshKeys] = [replaceableRows(merge), BATCH].map(
+    (rows) => `(select rowid as id, ${keyList} from ${rows})`,
+  );
   const sameKey = keys.map((_, index) => `held.key${index} is not distinct from fresh.key${index}`).join(' and ');
-  const held = `select id from ${keysOf(table)} held semi join ${keysOf(BATCH)} fresh on ${sameKey}`;
+  const held = `select id from ${heldKeys} held semi join ${freshKeys} fresh on ${sameKey}`;
   if (strategy === 'merge') await assertUniqueKeys(merge);
 
   const replaced = `select ${list} from ${table} where rowid in (${held})`;
@@ -42,7 +45,7 @@ export async function mergeIncremental(merge: Merge, batchRows: number): Promise
 
   const keptOnUpdate = strategy === 'merge' ? keptColumns(merge, columns) : [];
   if (keptOnUpdate.length > 0) {
-    const pairs = `select held.id as held_id, fresh.id as fresh_id from ${keysOf(table)} held join ${keysOf(BATCH)} fresh on ${sameKey}`;
+    const pairs = `select held.id as held_id, fresh.id as fresh_id from ${heldKeys} held join ${freshKeys} fresh on ${sameKey}`;
     await connection.run(
       `create or replace temp table ${BATCH} as
        select fresh.* replace (${keptOnUpdate.map((it) => `if(held_id is null, fresh.${it}, held.${it}) as ${it}`).join(', ')})
@@ -52,6 +55,14 @@ export async function mergeIncremental(merge: Merge, batchRows: number): Promise
   await connection.run(`delete from ${table} where rowid in (${held})`);
   await connection.run(insert);
   return true;
+}
+
+/** The table's rows that meet `incremental_predicates`, under the alias that dbt gives them. */
+function replaceableRows({ model, table }: Merge): string {
+  const conditions = (model.config.incremental_predicates ?? []).map(
+    (text) => `(${isolateExpression(text, model.definition.place, `A predicate of ${model.name}`)}\n)`,
+  );
+  return `${table} as dbt_internal_dest where ${conditions.join(' and ') || 'true'}`;
 }
 
 /** The columns that the merge strategy leaves as they are in a row that it updates. */

@@ -7,6 +7,7 @@ import type { Graph, Model } from '../graph/nodes.ts';
 import { isolateHook, isolateQuery, type Statement, type UserSql } from '../sql/isolation.ts';
 import { quoteRelation } from '../sql/relation.ts';
 import { describeQuery, explain, firstNumber, runAround, runQuery } from '../sql/run.ts';
+import { checkConstraints } from './constraints.ts';
 import { checkContract } from './contract.ts';
 import { readProjectCsv } from './csv.ts';
 import { mergeIncremental } from './incremental.ts';
@@ -88,6 +89,7 @@ export async function materialize(connection: Connection, job: Job): Promise<Wri
           writeTable(connection, job, query, columns, warn),
         );
       for (const hook of await renderHooks(connection, job, 'post_hook')) await runAround(connection, '', hook);
+      await checkConstraints(connection, model, warn);
       const count = `select count(*) from ${quoteRelation(model.relation)}`;
       const rows = job.storeAs === 'table' ? await connection.count(count) : undefined;
       return { rows, hasChanged: hasChanged || hasHooks(model), warnings };

@@ -9,7 +9,7 @@ import type { Lineage } from '../lineage/index.ts';
 import { type Relation, relationKey } from '../sql/relation.ts';
 import { reportPositions } from '../sql/run.ts';
 import { Lanes } from './lanes.ts';
-import { Ledger } from './ledger.ts';
+import { type Build, Ledger } from './ledger.ts';
 
 export type RelationKind = 'table' | 'view';
 
@@ -51,11 +51,29 @@ export async function readCatalog(connection: Connection): Promise<Map<string, R
   return new Map(rows.map((row) => [relationKey(row), row.kind]));
 }
 
-/** Differs whenever the node's rows or columns may have changed. Undefined if they can change with no build. */
-export function versionOf({ ledger, records }: Site, node: Node): string | undefined {
-  const { revision, fingerprint, volatile } = ledger.of(node);
-  if (node.kind === 'stream') return records.get(node.name)?.revision ?? fingerprint;
-  return volatile ? undefined : revision;
+/** Differs whenever the node's rows or columns may have changed. Undefined if they can have changed with no build. */
+export function versionOf(site: Site, node: Node): string | undefined {
+  const build = site.ledger.of(node);
+  if (node.kind === 'stream') return site.records.get(node.name)?.revision ?? build.fingerprint;
+  return isAsBuilt(site, build) ? build.revision : undefined;
+}
+
+const verdicts = new WeakMap<Build, boolean>();
+
+/** A view shows its inputs as they are now, so one that a selection leaves out changes with them. */
+function isAsBuilt(site: Site, build: Build): boolean {
+  if (build.volatile || build.fingerprint === undefined) return false;
+  if (build.depth === undefined) return true;
+  const isSameModel = ([name, revision]: [string, string]): boolean => {
+    const parent = site.ledger.builds.get(name);
+    return parent?.revision === revision && isAsBuilt(site, parent);
+  };
+  const verdict =
+    verdicts.get(build) ??
+    (Object.entries(build.streams).every(([id, revision]) => (site.records.get(id)?.revision ?? '') === revision) &&
+      Object.entries(build.models).every(isSameModel));
+  verdicts.set(build, verdict);
+  return verdict;
 }
 
 export function oracleFor({ lanes }: Site, subject: string): Oracle {

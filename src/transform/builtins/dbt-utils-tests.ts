@@ -58,6 +58,20 @@ where false
 union all
 (select 'compare_model', {{ columns }} from {{ compare_model }} except select 'compare_model', {{ columns }} from {{ model }})`,
   ],
+  test_cardinality_equality: [
+    '(model, column_name, to, field)',
+    `select value, count(*) filter (where in_model) as model_rows, count(*) filter (where not in_model) as other_rows
+from (select {{ column_name }} as value, true as in_model from {{ model }} union all select {{ field }}, false from {{ to }})
+group by value
+having model_rows <> other_rows`,
+  ],
+  test_sequential_values: [
+    '(model, column_name, interval=1, datepart=none, group_by_columns=[])',
+    `select ${GROUPS}{{ column_name }},
+  lag({{ column_name }}) over ({{ 'partition by ' ~ group_by_columns | join(', ') if group_by_columns }} order by {{ column_name }}) as previous_value
+from {{ model }}
+qualify {{ column_name }} <> {{ dbt.dateadd(datepart, interval, 'previous_value') if datepart else 'previous_value + ' ~ interval }}`,
+  ],
   test_at_least_one: [
     '(model, column_name, group_by_columns=[])',
     `select ${GROUPS}count({{ column_name }}) as n_values from {{ model }} group by all having n_values = 0`,

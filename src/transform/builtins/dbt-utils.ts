@@ -72,6 +72,14 @@ export const dbtUtilsMacros: MacroPackage['macros'] = {
       {{- '\\nunion all by name\\n' if not loop.last }}
     {%- endfor %}`,
   ],
+  unpivot: [
+    `(relation, cast_to='varchar', exclude=none, remove=none, field_name='field_name', value_name='value', quote_identifiers=false)`,
+    `{%- for name in dbt_utils.get_filtered_columns_in_relation(relation, (exclude or []) + (remove or [])) -%}
+      select {% for kept in exclude or [] %}{{ adapter.quote(kept) if quote_identifiers else kept }}, {% endfor -%}
+      '{{ dbt.escape_single_quotes(name) }}' as {{ field_name }}, {{ dbt.cast(adapter.quote(name), cast_to) }} as {{ value_name }} from {{ relation }}
+      {{- '\\nunion all\\n' if not loop.last }}
+    {%- endfor %}`,
+  ],
   deduplicate: [
     '(relation, partition_by, order_by)',
     'select * from {{ relation }} qualify row_number() over (partition by {{ partition_by }} order by {{ order_by }}) = 1',
@@ -94,6 +102,12 @@ export const dbtUtilsMacros: MacroPackage['macros'] = {
       group by {{ column }} order by {{ order_by }}, 1 {{ 'limit ' ~ max_records if max_records is not none }}
     {%- endset -%}
     {{ return(run_query(query).rows | map('first') | list or default or []) }}`,
+  ],
+  get_query_results_as_dict: [
+    '(query)',
+    `{%- set results = {} -%}
+    {%- for column in run_query(query).columns %}{% do results.update({column.name: column.values()}) %}{% endfor -%}
+    {{ return(results if execute else run_query(query)) }}`,
   ],
   get_single_value: [
     '(query, default=none)',

@@ -1,8 +1,8 @@
 import { didYouMean } from '../../sdk/suggest.ts';
 import { quoteName } from '../../staging/sql.ts';
-import { type HostCall, hostFunction, HostObject, type MacroLibrary, TemplateFault } from '../jinja/index.ts';
+import { type HostCall, hostFunction, HostObject, type MacroLibrary, NOT_YET, TemplateFault } from '../jinja/index.ts';
 import { DEFAULT_SCHEMA, type Relation } from '../sql/relation.ts';
-import { asRelation, columnObject, RelationObject, tableObject } from './objects.ts';
+import { asRelation, columnObject, RelationObject } from './objects.ts';
 import { columnsQuestion, rowsQuestion } from './questions.ts';
 import type { Scope } from './scope.ts';
 
@@ -18,9 +18,9 @@ export function databaseContext(scope: () => Scope, macros: MacroLibrary): Recor
     schema: typeof schema === 'string' ? schema : DEFAULT_SCHEMA,
     name: String(identifier),
   });
-  const query = (sql: string, { file, line }: HostCall): HostObject =>
-    scope().ask?.(rowsQuestion(sql, { file, line })) ?? tableObject([], []);
-  const results = new WeakMap<Scope, Map<unknown, HostObject>>();
+  const query = (sql: string, { file, line }: HostCall): unknown =>
+    scope().ask?.(rowsQuestion(sql, { file, line })).table ?? NOT_YET;
+  const results = new WeakMap<Scope, Map<unknown, unknown>>();
 
   const adapter = {
     type: hostFunction('type', [], () => 'duckdb'),
@@ -39,11 +39,14 @@ export function databaseContext(scope: () => Scope, macros: MacroLibrary): Recor
   };
   return {
     adapter: new HostObject('adapter', { attributes: adapter }),
-    api: { Relation: { create: hostFunction('create', RELATION_PARTS, (parts) => new RelationObject(named(parts))) } },
+    api: {
+      Relation: { create: hostFunction('create', RELATION_PARTS, (parts) => new RelationObject(named(parts))) },
+      Column: { translate_type: hostFunction('translate_type', ['dtype'], ({ dtype }) => dtype) },
+    },
     load_relation: hostFunction('load_relation', ['relation'], ({ relation }) => existing(asRelation(relation))),
     run_query: hostFunction('run_query', ['sql'], ({ sql }, call) => query(String(sql), call)),
     statement: hostFunction('statement', ['name?', 'fetch_result?', 'auto_begin?'], ({ name }, call) => {
-      const named = results.get(scope()) ?? new Map<unknown, HostObject>();
+      const named = results.get(scope()) ?? new Map<unknown, unknown>();
       results.set(scope(), named.set(name, query(call.caller?.() ?? '', call)));
       return '';
     }),

@@ -85,32 +85,3 @@ export function tableObject(names: readonly string[], rows: readonly (readonly J
     attributes: { rows: rowObjects, columns: namedList('list of columns', names, columns), column_names: names },
   });
 }
-
-/** `run_started_at`, in UTC. */
-export function timeObject(time: Date): HostObject {
-  const iso = time.toISOString();
-  const [Y, m, d, H, M, S, milliseconds] = iso.split(/\D/) as [string, ...string[]];
-  const fields: Readonly<Record<string, string | undefined>> = { Y, y: Y.slice(2), m, d, H, M, S, '%': '%' };
-  const field = (_: string, letter: string): string => {
-    const text = letter === 'f' ? `${milliseconds}000` : fields[letter];
-    if (text !== undefined) return text;
-    throw new TemplateFault(
-      `strftime does not know %${letter} here.`,
-      "Format the time in SQL, with DuckDB's strftime.",
-    );
-  };
-  const isoformat = iso.replace('Z', '000+00:00');
-  return new HostObject('time', {
-    text: isoformat.replace('T', ' '),
-    attributes: {
-      year: Number(Y),
-      month: Number(m),
-      day: Number(d),
-      hour: Number(H),
-      minute: Number(M),
-      date: method('date', () => iso.slice(0, 10)),
-      isoformat: method('isoformat', () => isoformat),
-      strftime: hostFunction('strftime', ['format'], ({ format }) => String(format).replace(/%(.)/g, field)),
-    },
-  });
-}

@@ -3,6 +3,7 @@ import type { Json } from '../../sdk/json.ts';
 import type { Connection, ResultColumn } from '../../staging/database.ts';
 import { displayRows } from '../../staging/display-rows.ts';
 import type { HostObject } from '../jinja/index.ts';
+import { wordsIn } from '../sql/fetched.ts';
 import { isolateQuery } from '../sql/isolation.ts';
 import { type Relation, relationKey } from '../sql/relation.ts';
 import { runQuery } from '../sql/run.ts';
@@ -29,7 +30,22 @@ export async function columnsOf(connection: Connection, relation: Relation): Pro
   }
 }
 
-export function rowsQuestion(sql: string, place: Place): Question<HostObject> {
+export class FetchedRows {
+  readonly table: HostObject;
+  /** The words of its text values. */
+  readonly words: readonly string[];
+
+  constructor(names: readonly string[], rows: readonly (readonly Json[])[], isText: readonly boolean[]) {
+    this.table = tableObject(names, rows);
+    this.words = rows.flatMap((row) =>
+      row.flatMap((value, index) =>
+        isText[index] && value ? wordsIn(typeof value === 'string' ? value : JSON.stringify(value)) : [],
+      ),
+    );
+  }
+}
+
+export function rowsQuestion(sql: string, place: Place): Question<FetchedRows> {
   return {
     key: `rows of ${sql}`,
     isAboutRows: true,
@@ -45,7 +61,8 @@ export function rowsQuestion(sql: string, place: Place): Question<HostObject> {
       const rows = displayRows(result).map((row) =>
         names.map((name, index) => (isDecimal[index] ? numberIfExact(row[name] ?? null) : (row[name] ?? null))),
       );
-      return tableObject(names, rows);
+      const isText = result.columnTypes().map((type) => /VARCHAR|ENUM/.test(String(type)));
+      return new FetchedRows(names, rows, isText);
     },
   };
 }

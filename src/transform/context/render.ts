@@ -3,6 +3,7 @@ import type { Connection } from '../../staging/database.ts';
 import { type Graph, isNode, type Node } from '../graph/nodes.ts';
 import { TemplateFault } from '../jinja/index.ts';
 import type { UserSql } from '../sql/isolation.ts';
+import { FetchedRows } from './questions.ts';
 import type { Question, Reference, Scope, SqlTemplate } from './scope.ts';
 import type { Relation } from '../sql/relation.ts';
 
@@ -36,7 +37,9 @@ export async function render(graph: Graph, template: SqlTemplate, scope: Scope, 
   for (;;) {
     const messages: string[] = [];
     try {
-      return graph.templates.run({ ...scope, ask, log: (message) => messages.push(message) }, template);
+      const sql = graph.templates.run({ ...scope, ask, log: (message) => messages.push(message) }, template);
+      const words = [...answers.values()].flatMap((answer) => (answer instanceof FetchedRows ? answer.words : []));
+      return { ...sql, fetchedWords: new Set(words) };
     } catch (thrown) {
       if (!(thrown instanceof Unanswered)) throw thrown;
       messages.length = 0;

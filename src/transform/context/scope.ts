@@ -27,6 +27,8 @@ export interface Scope {
   link(reference: Reference): Relation;
   configure?(settings: Written<Readonly<Record<string, unknown>>>): void;
   log?(message: string): void;
+  /** Told when a template reads what no file holds: the environment, the clock or the command's id. */
+  noteVolatile?(): void;
   /** The answer to a question for the database. Absent while parsing, when `execute` is false. */
   ask?<Answer>(question: Question<Answer>): Answer;
 }

@@ -1,4 +1,5 @@
-import { randomUUID } from 'node:crypto';
+import { createHash } from 'node:crypto';
+import { parse as parseYaml } from 'yaml';
 import { asMapping, isMapping } from '../../project/mapping.ts';
 import { once } from '../../project/once.ts';
 import type { Project } from '../../project/project.ts';
@@ -12,13 +13,12 @@ import {
   evaluateExpression,
   type HostCall,
   hostFunction,
-  HostObject,
   MacroLibrary,
   TemplateFault,
 } from '../jinja/index.ts';
-import { DEFAULT_SCHEMA } from '../sql/relation.ts';
 import { databaseContext } from './adapter.ts';
-import { DATABASE_NAME, RelationObject, timeObject } from './objects.ts';
+import { facts } from './facts.ts';
+import { RelationObject } from './objects.ts';
 import type { Scope } from './scope.ts';
 
 const ONE_EXPRESSION = /^\s*\{\{-?((?:(?!\}\}|\{\{)[^])*?)-?\}\}\s*$/;
@@ -47,8 +47,8 @@ export class Templates {
     this.macros = new MacroLibrary(project.name, builtinPackages);
     const scope = (): Scope => this.#scope;
     this.#context = Object.defineProperties(
-      { ...this.#functions(scope), ...databaseContext(scope, this.macros), ...constants(project) },
-      Object.getOwnPropertyDescriptors(scopeValues(scope)),
+      { ...this.#functions(scope), ...databaseContext(scope, this.macros) },
+      Object.getOwnPropertyDescriptors(facts(project, scope)),
     );
   }
 
@@ -111,7 +111,14 @@ export class Templates {
           scope().configure?.({ value, placeOf: () => ({ file, line }) });
           return '';
         },
-        { get: hostFunction('get', ['name', 'default?'], (args) => setting(args.name) ?? args.default) },
+        {
+          get: hostFunction('get', ['name', 'default?'], (args) => setting(args.name) ?? args.default),
+          require: hostFunction('require', ['name'], ({ name }) => {
+            const value = setting(name);
+            if (value !== undefined || !scope().ask) return value;
+            throw new TemplateFault(`The setting ${String(name)} is required.`);
+          }),
+        },
       ),
       var: hostFunction('var', ['name', 'default?'], (args, call) => this.#variable(args, call), {
         has_var: hostFunction('has_var', ['name'], ({ name }) => Object.hasOwn(this.#vars(), String(name))),
@@ -121,6 +128,16 @@ export class Templates {
       should_full_refresh: hostFunction('should_full_refresh', [], () => scope().fullRefresh ?? false),
       log: hostFunction('log', ['msg', 'info?'], ({ msg, info }) => (info ? log(msg) : '')),
       print: hostFunction('print', ['msg'], ({ msg }) => log(msg)),
+      local_md5: hostFunction('local_md5', ['value'], ({ value }) =>
+        createHash('md5').update(String(value)).digest('hex'),
+      ),
+      fromyaml: hostFunction('fromyaml', ['value', 'default?'], (args) => {
+        try {
+          return parseYaml(String(args.value), { mapAsMap: true, version: '1.1', logLevel: 'error' }) as unknown;
+        } catch {
+          return args.default;
+        }
+      }),
       exceptions: {
         raise_compiler_error: fail,
         raise_not_implemented: fail,
@@ -150,9 +167,10 @@ export class Templates {
 
   #environment(args: Readonly<Record<string, unknown>>, { file, line }: HostCall): unknown {
     const name = String(args.var);
-    let value: unknown;
+    let value: unknown = this.#scope.overrides?.env_vars?.[name];
+    if (value === undefined) this.#scope.noteVolatile?.();
     try {
-      value = this.#scope.overrides?.env_vars?.[name] ?? this.#project.templateVariable(name);
+      value ??= this.#project.templateVariable(name);
     } catch (error) {
       if (!(error instanceof MflowError) || error instanceof UsageError) throw error;
       throw new MflowError(error.code, error.message, { hint: error.hint, place: { file, line } });
@@ -161,47 +179,4 @@ export class Templates {
     const hint = 'Export it, add it to .env, or give env_var() a default.';
     throw new TemplateFault(`The environment variable ${name} is not set.`, hint);
   }
-}
-
-function constants({ name, env }: Project): Context {
-  const target = { name: env, type: 'duckdb', schema: DEFAULT_SCHEMA, database: DATABASE_NAME, profile_name: name };
-  return {
-    target: new HostObject('target', { attributes: target }),
-    project_name: name,
-    invocation_id: randomUUID(),
-    run_started_at: timeObject(new Date()),
-  };
-}
-
-function scopeValues(scope: () => Scope): Context {
-  return {
-    get execute() {
-      return scope().ask !== undefined;
-    },
-    get this() {
-      const relation = scope().self ?? scope().model?.relation;
-      if (relation) return new RelationObject(relation);
-      throw new TemplateFault('"this" is known only in a model and its hooks.');
-    },
-    get model() {
-      const { model } = scope();
-      if (!model) throw new TemplateFault('"model" is known only in a model and its hooks.');
-      const { name, config, tags, relation, materialized, definition } = model;
-      const { schema, name: alias } = relation;
-      const resource_type = definition.section.slice(0, -1);
-      const path = definition.place.file;
-      return {
-        name,
-        alias,
-        schema,
-        tags,
-        resource_type,
-        config: { ...config, materialized },
-        original_file_path: path,
-      };
-    },
-    get flags() {
-      return { FULL_REFRESH: scope().fullRefresh ?? false };
-    },
-  };
 }

@@ -30,6 +30,7 @@ const configKeys = {
 
   unique_key: list(name),
   incremental_strategy: z.enum(['append', 'delete+insert', 'merge']),
+  incremental_predicates: list(name),
   on_schema_change: z.enum(['append_new_columns', 'sync_all_columns', 'ignore', 'fail']),
   full_refresh: flag,
   merge_update_columns: list(name),
@@ -61,7 +62,15 @@ export const modelConfig: z.ZodType<ModelConfig> = z
   .partial();
 
 /** Keys whose value is a mapping, which in project.yml could be taken for a folder. */
-export const MAPPING_KEYS = ['meta', 'docs', 'persist_docs', 'grants', 'contract', 'column_types'];
+export const MAPPING_KEYS = [
+  'meta',
+  'docs',
+  'persist_docs',
+  'grants',
+  'contract',
+  'column_types',
+  'snapshot_meta_column_names',
+];
 
 const condition = z
   .string()

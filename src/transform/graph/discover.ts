@@ -3,7 +3,7 @@ import type { Project, ProjectFile } from '../../project/project.ts';
 import { MflowError, type Place, type Problem } from '../../sdk/errors.ts';
 import type { JsonObject } from '../../sdk/json.ts';
 import { didYouMean } from '../../sdk/suggest.ts';
-import { appliesTo, folderDefaults } from './folder-defaults.ts';
+import { appliesTo, folderDefaults, pathOf } from './folder-defaults.ts';
 import { type ModelProperties, type Properties, readProperties } from './properties.ts';
 import { gather, inside, itemsOf, type Written } from './written.ts';
 
@@ -97,7 +97,7 @@ export function duplicate(what: string, first: Place, place: Place): MflowError 
 }
 
 function define(section: Section, name: string, place: Place, source: Definition['source']): Definition {
-  return { section, name, place, source, path: [...place.file.split('/').slice(1, -1), name], settings: [] };
+  return { section, name, place, source, path: pathOf(place.file, name), settings: [] };
 }
 
 /** A file without a `{% snapshot %}` block is one snapshot, named after the file. */

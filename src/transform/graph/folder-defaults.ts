@@ -38,3 +38,8 @@ export function appliesTo({ folders }: FolderDefault, path: readonly string[]): 
 export function plainKey(key: string): string {
   return key.replace(/^\+/, '').replace('-hook', '_hook');
 }
+
+/** The folders of a file below its section's, then a name. */
+export function pathOf(file: string, name: string): string[] {
+  return [...file.split('/').slice(1, -1), name];
+}

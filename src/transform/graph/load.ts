@@ -8,6 +8,7 @@ import { Templates } from '../context/templates.ts';
 import { testConfig } from './config.ts';
 import { findBlindSpots } from './deletes.ts';
 import { discover, type Discovery, nameOf } from './discover.ts';
+import { folderDefaults } from './folder-defaults.ts';
 import { createModel, parseModel } from './models.ts';
 import { Names } from './names.ts';
 import { type DataTest, type Graph, isDataTest, type Model, type Node, type Stream } from './nodes.ts';
@@ -43,7 +44,8 @@ export function loadGraph(project: Project, declared: readonly DeclaredStream[])
   }
   const streams = declared.map(createStream);
   const names = new Names(streams, models);
-  const parser: Parser = { templates, names };
+  const testDefaults = [...folderDefaults(project, 'tests'), ...folderDefaults(project, 'data_tests')];
+  const parser: Parser = { templates, names, testDefaults };
   const sources = found.properties.flatMap((file) => itemsOf(file, 'sources'));
   for (const source of sources) gather(errors, () => declareSource(source, parser));
 
@@ -62,13 +64,14 @@ export function loadGraph(project: Project, declared: readonly DeclaredStream[])
   for (const node of nodes) node.enabled &&= node.parents.every((parent) => parent.enabled);
   findBlindSpots(nodes);
 
-  for (const source of sources) warnings.push(...describeSource(source, parser));
+  for (const source of sources) gather(errors, () => warnings.push(...describeSource(source, parser)));
   const looseTests = attachTests(found, models, parser);
   for (const node of nodes) settleTests(node);
 
   const usageError = [...errors, ...nodes.flatMap((node) => node.errors)].find((it) => it instanceof UsageError);
   if (usageError) throw usageError;
-  return { nodes, models, looseTests, errors, warnings, templates, resolve: (reference) => names.resolve(reference) };
+  const resolve: Graph['resolve'] = (reference) => names.resolve(reference);
+  return { name: project.name, nodes, models, looseTests, errors, warnings, templates, resolve };
 }
 
 /** The model of that name. Throws a usage error if there is none. */

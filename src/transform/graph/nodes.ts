@@ -11,6 +11,8 @@ import type { Written } from './written.ts';
 
 /** A project's streams and models with their templates parsed, and nothing built. */
 export interface Graph {
+  /** The project's. */
+  readonly name: string;
   /** Parents come before their children. */
   readonly nodes: readonly Node[];
   /** Models, seeds and snapshots, by name. */
@@ -76,6 +78,8 @@ interface TestCommon {
 /** A query for the rows that break a rule. */
 export interface DataTest extends TestCommon {
   readonly kind: 'generic' | 'singular';
+  /** Which generic test it is, such as `unique`. */
+  readonly type?: string;
   readonly template: SqlTemplate;
   readonly config: TestConfig;
   /** All that it reads. */

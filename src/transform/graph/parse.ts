@@ -5,7 +5,7 @@ import { SETTINGS_SCOPE, type Templates } from '../context/templates.ts';
 import { type Reads, readsOf } from '../sql/reads.ts';
 import { type Relation, relationKey } from '../sql/relation.ts';
 import { tokenize } from '../sql/tokens.ts';
-import { plainKey } from './folder-defaults.ts';
+import { type FolderDefault, plainKey } from './folder-defaults.ts';
 import type { Names } from './names.ts';
 import { isNode, type Node } from './nodes.ts';
 import { gather, validate, type Written } from './written.ts';
@@ -19,6 +19,7 @@ export type Settings = Written<Readonly<Record<string, unknown>>>;
 export interface Parser {
   readonly templates: Templates;
   readonly names: Names;
+  readonly testDefaults: readonly FolderDefault[];
 }
 
 /** Runs templates with `execute` false, to learn what they read. */

@@ -13,12 +13,19 @@ const testList = z.array(z.union([z.string(), mapping])).nullish();
 const described = { name: z.string(), description: anything, meta: anything, docs: anything, tags };
 const tested = { ...described, config: mapping.nullish(), tests: testList, data_tests: testList };
 
+const constraint = z.looseObject({
+  type: z.enum(['not_null', 'unique', 'primary_key', 'check', 'foreign_key', 'custom']),
+  columns: z.array(z.string()).optional(),
+  expression: z.string().optional(),
+});
+
 const column = z.strictObject({
   ...tested,
   data_type: z.string().optional(),
   quote: z.boolean().optional(),
-  constraints: z.array(mapping).optional(),
+  constraints: z.array(constraint).nullish(),
   granularity: anything,
+  policy_tags: anything,
 });
 const withColumns = { ...tested, columns: z.array(column).nullish() };
 
@@ -26,7 +33,7 @@ const model = z.strictObject({
   ...withColumns,
   /** What a snapshot that is defined in YAML alone reads. */
   relation: z.string().optional(),
-  constraints: anything,
+  constraints: z.array(constraint).nullish(),
   access: anything,
   group: anything,
   time_spine: anything,
@@ -101,6 +108,7 @@ const properties = z.strictObject({
 
 export type Properties = z.output<typeof properties>;
 export type ModelProperties = z.output<typeof model>;
+export type Constraint = z.output<typeof constraint>;
 export type ColumnProperties = z.output<typeof column>;
 export type SourceProperties = z.output<typeof source>;
 export type TableProperties = z.output<typeof sourceTable>;

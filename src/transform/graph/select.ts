@@ -16,14 +16,16 @@ const TERM = /^(@)?(?:(\d*)(\+))?(?:([\w.]+):)?(.+?)(?:(\+)(\d*))?$/;
 
 /** What a selector can be matched against. */
 interface Facets {
-  readonly name: readonly string[];
+  readonly fqn: readonly string[];
   readonly path: readonly string[];
   readonly tag: readonly string[];
   readonly source: readonly string[];
   readonly resource_type: readonly string[];
   readonly test_type: readonly string[];
+  readonly test_name: readonly string[];
+  readonly package: readonly string[];
 }
-const METHODS = ['tag', 'path', 'source', 'resource_type', 'test_type', 'config.materialized'];
+const METHODS = 'fqn tag path file source package resource_type test_type test_name config.materialized'.split(' ');
 
 /** Spaces unite, commas intersect, and a selected node brings its tests along. */
 export function select(graph: Graph, { select = [], exclude = [] }: Selectors): Selection {
@@ -31,6 +33,7 @@ export function select(graph: Graph, { select = [], exclude = [] }: Selectors): 
     owner.tests.map((test) => ({ owner, test })),
   );
   tests.push(...graph.looseTests.map((test) => ({ test })));
+  const nodeFacets = (node: Node): Partial<Facets> => facetsOf(node, graph.name);
   const children = new Map<Node, Node[]>(graph.nodes.map((node) => [node, []]));
   for (const node of graph.nodes) for (const parent of node.parents) children.get(parent)?.push(node);
 
@@ -49,7 +52,8 @@ export function select(graph: Graph, { select = [], exclude = [] }: Selectors): 
     }
     if (found.size > 0 || (!mustMatch && method)) return found;
     const facets = [...graph.nodes.map(nodeFacets), ...tests.map(({ test }) => testFacets(test))];
-    const known = new Set(facets.flatMap((facet) => facet[(method ?? 'name') as keyof Facets] ?? []));
+    const known = new Set(facets.flatMap((facet) => facet[(method ?? 'fqn') as keyof Facets] ?? []));
+    for (const name of known) if (name.startsWith(`${graph.name}.`)) known.delete(name);
     throw new UsageError('nothing_selected', `"${term}" matches no model or test.`, { hint: didYouMean(value, known) });
   };
   const matchAll = (selectors: readonly string[], mustMatch: boolean): (Node | Test)[] =>
@@ -70,7 +74,7 @@ export function select(graph: Graph, { select = [], exclude = [] }: Selectors): 
 }
 
 function matcher(method: string | undefined, value: string): (facets: Partial<Facets>, node?: Node) => boolean {
-  const isPath = method === 'path' || (!method && /[/\\]|\.(sql|csv|ya?ml)$/.test(value));
+  const isPath = method === 'path' || method === 'file' || (!method && /[/\\]|\.(sql|csv|ya?ml)$/.test(value));
   const plain = isPath ? value.replaceAll('\\', '/').replace(/^\.\/|\/$/g, '') : value;
   const glob = plain
     .replace(/[^\w*?]/g, '\\$&')
@@ -90,22 +94,24 @@ function matcher(method: string | undefined, value: string): (facets: Partial<Fa
   }
   // A folder stands for what is in it, and a source for its streams.
   const pattern = new RegExp(
-    isPath ? `(^|/)${glob}(/|$)` : method === 'source' || !method ? `^${glob}(\\.|$)` : `^${glob}$`,
+    isPath ? `(^|/)${glob}(/|$)` : ['source', 'fqn', undefined].includes(method) ? `^${glob}(\\.|$)` : `^${glob}$`,
   );
-  const facet = (isPath ? 'path' : (method ?? 'name')) as keyof Facets;
+  const facet = (isPath ? 'path' : (method ?? 'fqn')) as keyof Facets;
   return (facets) => facets[facet]?.some((text) => pattern.test(text)) ?? false;
 }
 
-function nodeFacets(node: Node): Partial<Facets> {
-  const common = { tag: node.tags, source: node.aliases };
+function facetsOf(node: Node, project: string): Partial<Facets> {
+  const common = { tag: node.tags, source: node.aliases, package: [project, 'this'] };
   if (node.kind === 'stream') return { ...common, resource_type: ['source'] };
   const { path, place, section } = node.definition;
-  return { ...common, name: [node.name, path.join('.')], path: [place.file], resource_type: [section.slice(0, -1)] };
+  const fqn = [node.name, path.join('.'), [project, ...path].join('.')];
+  return { ...common, fqn, path: [place.file], resource_type: [section.slice(0, -1)] };
 }
 
 function testFacets(test: Test): Partial<Facets> {
   return {
-    name: [test.name],
+    fqn: [test.name],
+    test_name: test.kind === 'generic' ? test.type?.split('.').slice(-1) : [],
     path: [test.place.file],
     tag: test.tags,
     resource_type: [test.kind === 'unit' ? 'unit_test' : 'test'],

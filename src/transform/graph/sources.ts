@@ -1,10 +1,11 @@
 import type { MflowError, Problem } from '../../sdk/errors.ts';
 import { SETTINGS_SCOPE } from '../context/templates.ts';
+import { testConfig } from './config.ts';
 import { type FreshnessTest, isNode, type Node } from './nodes.ts';
-import type { Parser } from './parse.ts';
+import { type Parser, readSettings } from './parse.ts';
 import type { SourceProperties, TableProperties } from './properties.ts';
 import { genericTests } from './tests.ts';
-import { gather, itemsOf, type Written } from './written.ts';
+import { gather, inside, itemsOf, type Written } from './written.ts';
 
 // dbt's `sources:`. mflow's streams need no such entry; one adds tests and freshness, or another name.
 
@@ -22,6 +23,7 @@ export function declareSource(source: Written<SourceProperties>, { templates, na
 export function describeSource(source: Written<SourceProperties>, parser: Parser): Problem[] {
   return itemsOf(source, 'tables').flatMap((table) => {
     const { name, columns, tests, data_tests } = table.value;
+    if (!isEnabled(source, table, parser)) return [];
     const unknown: MflowError[] = [];
     const place = table.placeOf();
     const node = gather(unknown, () => parser.names.resolve({ source: source.value.name, name, place }));
@@ -36,6 +38,12 @@ export function describeSource(source: Written<SourceProperties>, parser: Parser
     node.tests.push(...genericTests(node, table, parser), ...freshnessTests(node, source.value, table));
     return [];
   });
+}
+
+function isEnabled(source: Written<SourceProperties>, table: Written<TableProperties>, { templates }: Parser): boolean {
+  const holder = table.value.config?.enabled === undefined ? source : table;
+  const settings = inside(holder, ['config'], { enabled: holder.value.config?.enabled ?? null });
+  return readSettings(testConfig, settings, templates).enabled ?? true;
 }
 
 /** A table's settings go over its source's, key by key; `freshness: null` takes them away. */

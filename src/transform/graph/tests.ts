@@ -10,6 +10,7 @@ import { callMacro, type Macro, type MacroLibrary } from '../jinja/index.ts';
 import { quoteRelation } from '../sql/relation.ts';
 import { mergeConfig, TEST_KEYS, type TestConfig, testConfig } from './config.ts';
 import { nameOf } from './discover.ts';
+import { appliesTo, pathOf } from './folder-defaults.ts';
 import type { DataTest, Node } from './nodes.ts';
 import { Inputs, type Parser, readSettings, type Settings } from './parse.ts';
 import type { ColumnProperties, ModelProperties } from './properties.ts';
@@ -86,44 +87,47 @@ function genericTest(
     };
   };
   const name = typeof body.value.name === 'string' ? body.value.name : usualName;
-  return { kind: 'generic', name, place, column: columnName, ...parseTest(compile, settings, parser, node) };
+  return { kind: 'generic', type, column: columnName, ...parseTest({ name, place }, compile, settings, parser, node) };
 }
 
 /** A SQL file in tests/. */
 export function singularTest(file: ProjectFile, settings: readonly Settings[], parser: Parser): DataTest {
   const place = { file: file.path };
-  return {
-    kind: 'singular',
-    name: nameOf(file),
-    place,
-    ...parseTest(() => sqlTemplate(file.text, place), settings, parser),
-  };
+  const compile = (): SqlTemplate => sqlTemplate(file.text, place);
+  return { kind: 'singular', ...parseTest({ name: nameOf(file), place }, compile, settings, parser) };
 }
 
 function parseTest(
+  { name, place }: Pick<DataTest, 'name' | 'place'>,
   compile: (config: TestConfig) => SqlTemplate,
   settings: readonly Settings[],
   parser: Parser,
   owner?: Node,
-): Pick<DataTest, 'template' | 'config' | 'inputs' | 'tags' | 'error'> {
+): Omit<DataTest, 'kind'> {
   const errors: MflowError[] = [];
   const inputs = new Inputs(parser);
   let config: TestConfig = {};
   let template: SqlTemplate = () => sqlAt('', { file: '' });
+  const readAll = (layers: readonly Settings[]): TestConfig =>
+    layers
+      .filter(({ value }) => Object.values(value).some((item) => item !== null))
+      .map((layer) => readSettings(testConfig, layer, parser.templates))
+      .reduce(mergeConfig, {});
   gather(errors, () => {
-    const layers = settings.filter(({ value }) => Object.values(value).some((item) => item !== null));
-    const stated = layers.map((layer) => readSettings(testConfig, layer, parser.templates)).reduce(mergeConfig, {});
-    config = stated;
-    template = compile(stated);
-    // config() in a generic test's macro gives defaults; in a test's own file it has the last word.
+    const defaults = readAll(parser.testDefaults.filter((it) => appliesTo(it, pathOf(place.file, name))));
+    let stated = readAll(settings);
+    config = mergeConfig(defaults, stated);
+    template = compile(config);
+    // config() in a generic test's macro gives way to the YAML; in a test's own file it has the last word.
     const configure = (call: Settings): void => {
       const called = readSettings(testConfig, call);
-      config = owner ? mergeConfig(called, config) : mergeConfig(config, called);
+      stated = owner ? mergeConfig(called, stated) : mergeConfig(stated, called);
+      config = mergeConfig(defaults, stated);
     };
     inputs.add(template, { configure });
   });
   const read = new Set([...(owner ? [owner] : []), ...inputs.resolve(errors).keys()]);
-  return { template, config, inputs: [...read], tags: config.tags ?? [], error: errors[0] };
+  return { name, place, template, config, inputs: [...read], tags: config.tags ?? [], error: errors[0] };
 }
 
 function testMacro(type: string, macros: MacroLibrary, place: Place): Macro {

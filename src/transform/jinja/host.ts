@@ -131,7 +131,7 @@ export function fromJs(data: unknown): Value {
   if (typeof data === 'number') return Number.isSafeInteger(data) ? BigInt(data) : data;
   if (data === undefined || data === null) return null;
   if (typeof data !== 'object') throw new TypeError(`A template cannot be given a ${typeof data}: use hostFunction.`);
-  if (data instanceof HostObject) return data;
+  if (data instanceof HostObject || data instanceof Undefined) return data;
   if (data instanceof WholeFloat) return data.value;
   if (data instanceof Date) return data.toISOString();
   const original = originals.get(data);

@@ -3,7 +3,9 @@
 export type { Macro } from './run/macros.ts';
 export { TemplateFault } from './fault.ts';
 export { type HostBody, type HostCall, hostFunction, HostObject, WholeFloat } from './host.ts';
+export { datetimeModule, utcTime } from './library/datetime.ts';
 export { MacroLibrary, type MacroPackage } from './macro-library.ts';
 export type { Rendered } from './output.ts';
+export { NOT_YET } from './python/values.ts';
 export type { Context } from './render.ts';
 export { callMacro, compileTemplate, evaluateExpression, type NamedBlock, type Template } from './template.ts';

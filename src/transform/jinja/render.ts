@@ -5,7 +5,7 @@ import { fromJs, HostObject } from './host.ts';
 import { globals, Return } from './library/globals.ts';
 import { checkLimit, LimitFault } from './limits.ts';
 import type { MacroLibrary } from './macro-library.ts';
-import { Undefined, type Value } from './python/values.ts';
+import { NOT_YET, Undefined, type Value } from './python/values.ts';
 
 /** The names a template can read: plain data, host objects and host functions. */
 export type Context = Readonly<Record<string, unknown>>;
@@ -57,6 +57,11 @@ export class Render {
     if (value === undefined && name === 'builtins') value = new HostObject(name, { attributes: this.#context });
     if (value !== undefined) this.#resolved.set(name, value);
     return value;
+  }
+
+  /** The template has found `execute` false, so it may have passed over the lines that set a name. */
+  get hasSeenParsing(): boolean {
+    return this.#resolved.get('execute') === false;
   }
 
   names(): string[] {
@@ -133,6 +138,7 @@ export class Scope {
   get(name: string): Value {
     const value = this.#find(name);
     if (value !== undefined) return value;
+    if (this.render.hasSeenParsing) return NOT_YET;
     return new Undefined(() => fail(`${name} is not defined.`, didYouMean(name, this.#names())));
   }
 

@@ -1,10 +1,11 @@
+import { FETCHED } from '../sql/fetched.ts';
 import { words } from '../sql/tokens.ts';
 import { traceQuery } from './queries.ts';
 import { resolve, type Scope } from './scope.ts';
 import { sameName, wholeRow } from './shape.ts';
 import { expandStar } from './stars.ts';
 import { argumentsOf, eachPart, type Expression, namesIn, textOf } from './syntax.ts';
-import { CONSTANT, merge, through, type Trace, unknown, type Use } from './trace.ts';
+import { CONSTANT, copyOf, merge, through, type Trace, unknown, type Use } from './trace.ts';
 
 const CONDITION_ROLES = words('when_expr filter order_bys partitions orders arg_orders start_expr end_expr');
 const CONDITIONS = words(`
@@ -44,6 +45,7 @@ export function traceExpression(node: Expression, scope: Scope, star?: Trace): T
       return through(merge([rows, traceOperation(node, scope, star)]), 'condition');
     }
     default:
+      if (node.function_name === FETCHED) return copyOf({ relation: 'run_query', column: 'result' });
       return traceOperation(node, scope, star);
   }
 }

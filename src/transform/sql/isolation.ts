@@ -12,6 +12,8 @@ export interface UserSql {
   readonly text: string;
   /** Where in the user's files the text at an offset came from. */
   placeAt(offset: number): Place;
+  /** The words of all text that the template's queries gave it. */
+  readonly fetchedWords?: ReadonlySet<string> | undefined;
 }
 
 /** A statement that passed the checks, without its closing semicolon. */
@@ -149,6 +151,7 @@ function confine(sql: UserSql, tokens: readonly Token[], refuse: Refuse): Statem
   return {
     text: sql.text.slice(start, last && bare(last) === ';' ? last.offset : undefined),
     placeAt: (offset) => sql.placeAt(start + offset),
+    fetchedWords: sql.fetchedWords,
     reads,
   };
 }

@@ -2,6 +2,7 @@ import type { DuckDBResultReader } from '@duckdb/node-api';
 import { messageOf, MflowError } from '../../sdk/errors.ts';
 import { nearest } from '../../sdk/suggest.ts';
 import type { Connection, ResultColumn } from '../../staging/database.ts';
+import { traceableText, wordsIn } from './fetched.ts';
 import { assertOneStatement, type UserSql } from './isolation.ts';
 import { tokenize } from './tokens.ts';
 
@@ -13,7 +14,7 @@ interface Report {
   readonly position?: string;
 }
 
-const FOUND_WHILE_PLANNING = new Set(['Parser', 'Binder', 'Catalog', 'Permission', 'Not implemented']);
+const FOUND_WHILE_PLANNING = new Set(['Parser', 'Binder', 'Catalog', 'Permission']);
 const UNKNOWN_COLUMN = /(?:Referenced column|does not have a column named|^Column) "(.+?)"(?: not found| in |$)/m;
 
 /** Makes a connection report errors with their position. Everything here expects it. */
@@ -90,7 +91,11 @@ export function explain(thrown: unknown, sql: UserSql, before?: string): unknown
     return new MflowError('sql_not_allowed', `This SQL reads a file, which is not allowed. ${cause}`, { place, hint });
   }
   const isCutShort = type === 'Parser' && offset !== undefined && offset >= sql.text.length;
-  const shown = isCutShort ? 'the SQL ends too early' : isPlanning ? cause : withoutValues(cause, sql.text);
+  const shown = isCutShort
+    ? 'the SQL ends too early'
+    : isPlanning
+      ? cause
+      : withoutValues(type, cause, traceableText(sql));
   const hint = hintFor(type, cause) ?? (isPlanning ? advice.join(' ') || undefined : undefined);
   return new MflowError(type === 'Parser' ? 'sql_syntax' : 'sql_failed', `${type} error: ${shown}`, { place, hint });
 }
@@ -106,9 +111,14 @@ function offsetOf({ position }: Report, sql: UserSql, before: string): number | 
 }
 
 /** DuckDB quotes the value that it stumbled on, which may be personal. What the SQL itself spells is not. */
-function withoutValues(message: string, sql: string): string {
-  const withoutNumbers = message.replace(/\d{6,}/g, (digits) => (sql.includes(digits) ? digits : '•••'));
-  return withoutNumbers.replace(/(?<!\w)(['"])(.*)(?:\1|$)/, (whole, quote: string, inside: string) => {
+function withoutValues(type: string, message: string, sql: string): string {
+  if (/\berror\s*\(/i.test(sql) && type === 'Invalid Input') {
+    // The message may be the model's own, with values anywhere in it.
+    const spelt = new Set(wordsIn(sql));
+    return message.replace(/\S+/g, (part) => (wordsIn(part).every((word) => spelt.has(word)) ? part : '•••'));
+  }
+  const withoutUnquoted = message.replace(/\d{6,}|(?<=: )[^'"]+$/g, (value) => (sql.includes(value) ? value : '•••'));
+  return withoutUnquoted.replace(/(?<!\w)(['"])(.*)(?:\1|$)/, (whole, quote: string, inside: string) => {
     const value = inside.slice(0, inside.lastIndexOf(quote));
     if (!inside.includes(quote)) return `${quote}•••${quote}`;
     return sql.includes(value) ? whole : `${quote}•••${inside.slice(value.length)}`;

@@ -4,6 +4,7 @@ import type { TestResult } from '../../staging/results.ts';
 import { linkTo, type Oracle, render } from '../context/render.ts';
 import type { DataTest, Graph } from '../graph/nodes.ts';
 import type { Lineage } from '../lineage/index.ts';
+import { traceableText } from '../sql/fetched.ts';
 import { isolateExpression, isolateQuery, type Statement } from '../sql/isolation.ts';
 import { describeQuery, runAround, runQuery } from '../sql/run.ts';
 import { quoteName } from '../../staging/sql.ts';
@@ -43,7 +44,7 @@ export async function runDataTest(
   const shown = [...new Set([...tested, ...all])].slice(0, SAMPLE_COLUMNS);
   const narrow = { ...query, text: `select ${shown.map((it) => quoteName(it)).join(', ')} from (${query.text}\n)` };
   const rows = displayRows(await runQuery(connection, '', narrow, `limit ${SAMPLE_ROWS}`));
-  const sample = await (await lineage()).maskRows(narrow.text, rows, shown);
+  const sample = await (await lineage()).maskRows(traceableText(narrow), rows, shown);
   const message = `The test ${name} found ${failures.toLocaleString('en-US')} offending row${failures === 1 ? '' : 's'}.`;
   return { name, status, failures, sample, problem: { code: 'test_failed', message, place } };
 }

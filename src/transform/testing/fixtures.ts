@@ -1,5 +1,5 @@
 import type { Project, ProjectFile } from '../../project/project.ts';
-import { MflowError } from '../../sdk/errors.ts';
+import { MflowError, type Place } from '../../sdk/errors.ts';
 import type { Json } from '../../sdk/json.ts';
 import { didYouMean } from '../../sdk/suggest.ts';
 import type { Connection, ResultColumn } from '../../staging/database.ts';
@@ -16,6 +16,8 @@ export interface Bench {
   readonly connection: Connection;
   readonly project: Project;
   readonly scratchDir: string;
+  /** Told when the same files could give another result. */
+  readonly noteVolatile?: () => void;
 }
 
 /** Adds a fixture's rows to a table, and resolves to the columns that it names. `subject` names the table in errors. */
@@ -57,25 +59,21 @@ function fixtureFile(project: Project, fixture: Written<Fixture>): ProjectFile |
 }
 
 async function queryOf(
-  { connection, project, scratchDir }: Bench,
+  bench: Bench,
   fixture: Written<Fixture>,
   columns: readonly ResultColumn[],
   columnFor: (name: string, at: Written<unknown>) => ResultColumn,
 ): Promise<UserSql | undefined> {
-  const file = fixtureFile(project, fixture);
+  const file = fixtureFile(bench.project, fixture);
   const rows = file?.text ?? fixture.value.rows ?? [];
   const place = file ? { file: file.path } : fixture.placeOf(['rows']);
+  if (typeof rows === 'string' && (fixture.value.format === 'sql' || file?.path.endsWith('.sql'))) {
+    const query = isolateQuery(sqlAt(rows, place), 'This fixture');
+    if (query.reads.volatile || query.reads.relations.length > 0) bench.noteVolatile?.();
+    return query;
+  }
   if (typeof rows === 'string') {
-    if (fixture.value.format === 'sql' || file?.path.endsWith('.sql'))
-      return isolateQuery(sqlAt(rows, place), 'This fixture');
-    const types = Object.fromEntries(columns.map(({ name, type }) => [name, type]));
-    try {
-      return sqlAt((await readProjectCsv(connection, scratchDir, rows, { shownAs: place.file, types })).query, place);
-    } catch (error) {
-      throw error instanceof MflowError && !file
-        ? new MflowError(error.code, error.message, { ...error, place })
-        : error;
-    }
+    return sqlAt(await (file ? savedCsv(bench, file, columns) : typedCsv(bench, rows, place, columns)), place);
   }
   const items = itemsOf({ ...fixture, value: { rows } }, 'rows').map(
     (row) => new Map(Object.entries(row.value).map(([name, value]) => [columnFor(name, row), value])),
@@ -88,6 +86,37 @@ async function queryOf(
     `from (values ${values.join(', ')}) as _(${named.map(({ name }) => quoteName(name)).join(', ')})`,
     place,
   );
+}
+
+/** A file may come from a spreadsheet, so it is read as a seed is. */
+async function savedCsv(
+  { connection, scratchDir }: Bench,
+  file: ProjectFile,
+  columns: readonly ResultColumn[],
+): Promise<string> {
+  const types = Object.fromEntries(columns.map(({ name, type }) => [name, type]));
+  return (await readProjectCsv(connection, scratchDir, file.text, { shownAs: file.path, types })).query;
+}
+
+/** Rows in YAML are cast as those of a dict are, in a fifth of the time that a search for local spellings takes. */
+async function typedCsv(
+  { connection, scratchDir }: Bench,
+  text: string,
+  place: Place,
+  columns: readonly ResultColumn[],
+): Promise<string> {
+  const options = { shownAs: place.file, typeOf: () => 'VARCHAR' };
+  const csv = await readProjectCsv(connection, scratchDir, text, options).catch((error: unknown) => {
+    throw error instanceof MflowError ? new MflowError(error.code, error.message, { ...error, place }) : error;
+  });
+  const texts = new Set(columns.flatMap(({ name, type }) => (type === 'VARCHAR' ? name.toLowerCase() : [])));
+  const values = csv.columns.map(({ name }) => {
+    const cell = quoteName(name);
+    return texts.has(name.toLowerCase())
+      ? cell
+      : `if(lower(trim(${cell})) in ('', 'null'), null, trim(${cell})) as ${cell}`;
+  });
+  return `select ${values.join(', ')} from (${csv.query})`;
 }
 
 function literal(value: Json | undefined, type: string): string {

@@ -2,7 +2,7 @@ import { toProblem } from '../../sdk/errors.ts';
 import type { Connection } from '../../staging/database.ts';
 import type { TestResult } from '../../staging/results.ts';
 import { stableInputs } from '../build/build-model.ts';
-import { oracleFor, type Site, versionOf } from '../build/site.ts';
+import { oracleFor, type Site } from '../build/site.ts';
 import { sqlAt } from '../context/scope.ts';
 import type { Model, Node, Test } from '../graph/nodes.ts';
 import { mistakesOf } from '../graph/written.ts';
@@ -16,7 +16,8 @@ import { runUnitTest } from './unit-test.ts';
 /** A test that is ready to run. While its fingerprint stays the same, so does its result. */
 interface Trial {
   readonly fingerprint?: string | undefined;
-  readonly run: (connection: Connection) => Promise<TestResult>;
+  /** It calls `noteVolatile` if it finds that its result hangs on more than the fingerprint covers. */
+  readonly run: (connection: Connection, noteVolatile: () => void) => Promise<TestResult>;
 }
 
 /** Runs a test on staging. With `reuse`, one that has passed on the very same SQL and rows is not run again. */
@@ -33,8 +34,10 @@ export function runTest(
     if (reuse && owner && fingerprint && ledger.of(owner).passed[name] === fingerprint) {
       return { name, status: 'passed', failures: 0 };
     }
-    const result = await lanes.parallel(owner?.name ?? name, run);
-    const passedOn = result.status === 'passed' && result.failures === 0 ? fingerprint : undefined;
+    let passedOn = fingerprint;
+    const noteVolatile = (): void => (passedOn = undefined);
+    const result = await lanes.parallel(owner?.name ?? name, (connection) => run(connection, noteVolatile));
+    if (result.status !== 'passed' || result.failures > 0) passedOn = undefined;
     if (owner) ledger.noteTests(owner, { passed: { ...ledger.of(owner).passed, [name]: passedOn } });
     return result;
   });
@@ -59,10 +62,11 @@ async function prepare(site: Site, test: Test, owner: Node | undefined): Promise
   }
   if (test.kind === 'unit') {
     const model = owner as Model;
-    const inputs = model.parents.map((parent) => versionOf(site, parent));
+    const inputs = stableInputs(site, undefined, model.parents);
+    const files = [test.written.value, fixtureFiles(project), model.checksum(), model.config];
     return {
-      fingerprint: hashOf(test.written.value, fixtureFiles(project), model.checksum(), project.varOverrides, inputs),
-      run: (connection) => runUnitTest({ ...site, connection }, graph, model, test),
+      fingerprint: inputs && hashOf(files, project.varOverrides, inputs),
+      run: (connection, noteVolatile) => runUnitTest({ ...site, connection, noteVolatile }, graph, model, test),
     };
   }
   const query = await testQuery(graph, test, oracleFor(site, owner?.name ?? test.name));

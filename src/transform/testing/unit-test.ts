@@ -4,7 +4,7 @@ import type { TestResult } from '../../staging/results.ts';
 import { quoteName } from '../../staging/sql.ts';
 import { modelQuery, modelScope } from '../build/materialize.ts';
 import { RelationObject } from '../context/objects.ts';
-import { linkTo, oracleOf } from '../context/render.ts';
+import { linkTo, type Oracle } from '../context/render.ts';
 import type { Scope } from '../context/scope.ts';
 import type { Graph, Model, UnitTest } from '../graph/nodes.ts';
 import { inside, itemsOf, type Written } from '../graph/written.ts';
@@ -52,7 +52,7 @@ async function overGivenRows(
   model: Model,
   { written, place }: UnitTest,
 ): Promise<Statement> {
-  const { connection } = bench;
+  const { connection, noteVolatile } = bench;
   const { is_incremental: isIncremental, ...macros } = written.value.overrides?.macros ?? {};
   const overrides = { ...written.value.overrides, macros };
   const standIns = new Map<string, Relation>();
@@ -74,9 +74,18 @@ async function overGivenRows(
   }
   const link = linkTo(graph, model.parents);
   const scope = (more: Partial<Scope>): Scope =>
-    modelScope(graph, model, { overrides, link: (it) => standIns.get(relationKey(link(it))) ?? link(it), ...more });
+    modelScope(graph, model, {
+      overrides,
+      noteVolatile,
+      link: (it) => standIns.get(relationKey(link(it))) ?? link(it),
+      ...more,
+    });
+  const oracle: Oracle = (question) => {
+    if (question.isAboutRows) noteVolatile?.();
+    return question.answer(connection);
+  };
   const rendered = async (more: Partial<Scope> = {}): Promise<Statement> => {
-    const query = await modelQuery(graph, model, scope(more), oracleOf(connection));
+    const query = await modelQuery(graph, model, scope(more), oracle);
     if (!query) throw new MflowError('bad_unit_test', `${model.name} is a seed, which has no SQL to test.`, { place });
     return query;
   };
@@ -97,6 +106,7 @@ async function overGivenRows(
     await fill(true);
     query = await rendered({ isIncremental: true, self });
   }
+  if (query.reads.volatile) noteVolatile?.();
   const real = query.reads.relations.find(({ schema }) => schema !== 'temp' && schema !== 'information_schema');
   if (!real) return query;
   throw new MflowError(

@@ -26,6 +26,7 @@ export function equal(left: Value, right: Value): boolean {
   }
   if (isObject(left) && isObject(right) && left.typeName === right.typeName) {
     if (left.typeName === 'dict_keys') return equal(keySet(left), keySet(right));
+    if (left.magnitude !== undefined) return left.magnitude === right.magnitude;
     return left.text !== undefined && left.text === right.text;
   }
   return left instanceof Undefined && right instanceof Undefined;
@@ -51,6 +52,9 @@ export function order(left: Value, right: Value): number {
   if (Array.isArray(left) && Array.isArray(right)) {
     const i = left.findIndex((item, at) => at < right.length && !equal(item, right[at] ?? null));
     return i < 0 ? left.length - right.length : order(left[i] ?? null, right[i] ?? null);
+  }
+  if (isObject(left) && isObject(right) && left.typeName === right.typeName && left.magnitude !== undefined) {
+    return left.magnitude - (right.magnitude ?? NaN);
   }
   return fail(`A ${typeName(left)} cannot be compared with a ${typeName(right)}.`);
 }
@@ -118,6 +122,11 @@ const add = numeric(
   (a, b) => a + b,
   (a, b) => a + b,
 );
+const subtract = numeric(
+  '-',
+  (a, b) => a - b,
+  (a, b) => a - b,
+);
 const multiply = numeric(
   '*',
   (a, b) => a * b,
@@ -125,6 +134,10 @@ const multiply = numeric(
 );
 const modulo = numeric('%', wholeModulo, floatModulo);
 export const power = numeric('**', wholePower, floatPower);
+
+function ownSum(left: Value, right: Value, sign: 1 | -1): Value | undefined {
+  return isObject(left) ? left.plus?.(right, sign) : undefined;
+}
 
 function joinTwo(left: string, right: string): string {
   checkLimit('text', left.length + right.length);
@@ -152,13 +165,9 @@ export const arithmetic: Record<Arithmetic, Operator> = {
     if (typeof left === 'string' && typeof right === 'string') return joinTwo(left, right);
     if (Array.isArray(left) && Array.isArray(right)) return joinItems(left, right);
     if (left instanceof Tuple && right instanceof Tuple) return new Tuple(joinItems(left.items, right.items));
-    return add(left, right);
+    return ownSum(left, right, 1) ?? ownSum(right, left, 1) ?? add(left, right);
   },
-  '-': numeric(
-    '-',
-    (a, b) => a - b,
-    (a, b) => a - b,
-  ),
+  '-': (left, right) => ownSum(left, right, -1) ?? subtract(left, right),
   '*': (left, right) => repeat(left, right) ?? repeat(right, left) ?? multiply(left, right),
   '/': numeric(
     '/',

@@ -31,9 +31,22 @@ export class Undefined {
   }
 
   fail(): never {
-    return this.#complain?.() ?? fail('This inline if has no else, so it has no value here.');
+    return (
+      this.#complain?.() ??
+      fail(
+        this === NOT_YET
+          ? 'This has no value while execute is false.'
+          : 'This inline if has no else, so it has no value here.',
+      )
+    );
   }
 }
+
+/**
+ * What is missing only because `execute` is false, such as the result of a query. As in dbt, it prints as nothing, and
+ * is its own attribute, item and result.
+ */
+export const NOT_YET = new Undefined();
 
 /** Any other kind of value. Its abilities are the optional methods that it has. */
 export interface TemplateObject {
@@ -44,6 +57,10 @@ export interface TemplateObject {
   readonly items?: readonly Value[] | undefined;
   /** In place of `items`, for a generator: it can be read once and has no length. */
   readonly stream?: Iterator<Value>;
+  /** What objects of one type are ordered by. */
+  readonly magnitude?: number;
+  /** Its sum with `sign` times the other, if these two have one. */
+  plus?(other: Value, sign: 1 | -1): Value | undefined;
   attribute?(name: string): Value | undefined;
   attributeNames?(): Iterable<string>;
   invoke?(args: readonly Value[], keywords: Keywords, render: Render): Value;

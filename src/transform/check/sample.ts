@@ -1,15 +1,17 @@
-import type { Column } from '../sdk/columns.ts';
-import type { JsonObject } from '../sdk/json.ts';
-import type { Connection, Database } from '../staging/database.ts';
-import { quoteName } from '../staging/sql.ts';
-import { SQL_TYPES } from '../staging/streams.ts';
-import type { Stream } from './graph/nodes.ts';
-import { quoteRelation } from './sql/relation.ts';
+import type { Column } from '../../sdk/columns.ts';
+import type { JsonObject } from '../../sdk/json.ts';
+import { displayRows } from '../../staging/display-rows.ts';
+import { quoteName } from '../../staging/sql.ts';
+import { SQL_TYPES } from '../../staging/streams.ts';
+import type { Stream } from '../graph/nodes.ts';
+import { lineageOf } from '../origins.ts';
+import { quoteRelation } from '../sql/relation.ts';
+import type { Findings } from './findings.ts';
+import type { Scratch } from './scratch.ts';
 
 /** Puts a resource's rows into a stream's table. As in `extract`, a value that is empty or does not fit is NULL. */
 export async function fillStream(
-  database: Database,
-  connection: Connection,
+  { database, connection }: Scratch,
   { relation, declared }: Stream,
   rows: readonly JsonObject[],
 ): Promise<void> {
@@ -24,6 +26,18 @@ export async function fillStream(
      select ${[...values, 'now() as extracted_at'].join(', ')} from unnest(from_json(?, '[["text"]]')) as _(texts)`,
     [JSON.stringify(rows.map((row) => columns.map(([name, column]) => textOf(row, name, column))))],
   );
+}
+
+/** Gives each model that was built its first rows, masked. */
+export async function takeSamples({ graph, connection }: Scratch, { models }: Findings, limit: number): Promise<void> {
+  const lineage = lineageOf(connection, graph, ({ name }) => models.get(name)?.traceable);
+  for (const { name, relation } of graph.models.values()) {
+    const checked = models.get(name);
+    if (!checked || (checked.sql === undefined && !checked.columns)) continue;
+    const all = `from ${quoteRelation(relation)}`;
+    const result = await connection.raw.runAndReadAll(`${all} limit ${limit}`);
+    models.set(name, { ...checked, rows: await lineage.maskRows(all, displayRows(result), result.columnNames()) });
+  }
 }
 
 /** Text, or a Date, which becomes text in JSON. */

@@ -1,0 +1,42 @@
+import type { Problem } from '../../sdk/errors.ts';
+import type { JsonObject } from '../../sdk/json.ts';
+import type { ResultColumn } from '../../staging/database.ts';
+import type { ModelResult, TestResult } from '../../staging/results.ts';
+import type { Model, Node } from '../graph/nodes.ts';
+
+/** Mistakes that columns which come with the data might put right. */
+export const MAY_NEED_COLUMNS = ['unknown_column', 'unknown_child_table', 'sql_failed', 'contract_broken'];
+
+export interface CheckedModel {
+  /** `skipped` is downstream of a failure. */
+  readonly status: ModelResult['status'];
+  /** Absent where they depend on data: under a dynamic PIVOT, `run_query` or a stream with inferred columns. */
+  readonly columns?: readonly ResultColumn[] | undefined;
+  readonly sql?: string | undefined;
+  /** Its SQL as lineage reads it. */
+  readonly traceable?: string | undefined;
+  /** Masked. */
+  readonly rows?: readonly JsonObject[];
+  readonly tests: readonly TestResult[];
+  readonly blindToDeletes?: Model['blindToDeletes'];
+}
+
+export interface Check {
+  /** Every mistake, failed unit tests included. */
+  readonly errors: readonly Problem[];
+  readonly warnings: readonly Problem[];
+  readonly models: ReadonlyMap<string, CheckedModel>;
+}
+
+/** A check in progress. */
+export interface Findings extends Check {
+  readonly errors: Problem[];
+  readonly warnings: Problem[];
+  readonly models: Map<string, CheckedModel>;
+  /** Nodes whose columns can be known only with their data. */
+  readonly unsure: Set<Node>;
+}
+
+export function isSound({ models }: Check, node: Node): boolean {
+  return node.kind === 'stream' ? node.enabled : models.get(node.name)?.status === 'ok';
+}

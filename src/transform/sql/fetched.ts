@@ -1,0 +1,25 @@
+import type { UserSql } from './isolation.ts';
+import { tokenize } from './tokens.ts';
+
+// Text that a template fetches with run_query and writes into its SQL looks like a constant there, and is data.
+
+/** The call that stands for such text in the SQL that lineage reads. */
+export const FETCHED = '_mflow_fetched';
+
+/** Words are compared, so that text is still known after a template has split it or changed its case. */
+export function wordsIn(text: string): string[] {
+  return text.toLowerCase().match(/[\p{L}\p{N}]+/gu) ?? [];
+}
+
+/** The SQL for lineage to read. It is not for running. */
+export function traceableText({ text, fetchedWords }: UserSql): string {
+  if (!fetchedWords?.size) return text;
+  let [traceable, end] = ['', 0];
+  for (const token of tokenize(text)) {
+    if (token.kind === 'string' && wordsIn(token.text).some((word) => fetchedWords.has(word))) {
+      traceable += `${text.slice(end, token.offset)} ${FETCHED}()`;
+      end = token.offset + token.text.length;
+    }
+  }
+  return traceable + text.slice(end);
+}
