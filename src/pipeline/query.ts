@@ -17,7 +17,7 @@ export function queryStaging(workspace: Workspace, sql: string): Promise<QueryRe
       try {
         return await select(connection, sql);
       } catch (cause) {
-        throw cause instanceof MflowError ? cause : new MflowError('query_failed', messageOf(cause), { cause });
+        throw cause instanceof MflowError ? cause : new MflowError('sql_failed', messageOf(cause), { cause });
       }
     }),
   );

@@ -80,7 +80,7 @@ export class RunHistory {
       return undefined;
     }
     if (record.format === 1) return record;
-    throw new MflowError('run_record_too_new', `Run ${id} was recorded by a newer mflow.`, { hint: 'Upgrade mflow.' });
+    throw new MflowError('format_too_new', `Run ${id} was recorded by a newer mflow.`, { hint: 'Upgrade mflow.' });
   }
 
   /** A run that nobody is running was killed, unless it ended while we looked. */

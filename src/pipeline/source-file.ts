@@ -39,7 +39,7 @@ export async function loadSourceFile(project: Project, type: string, namedAt: Pl
   const file = shown(project, path);
   if (!existsSync(path)) {
     const hint = 'The path starts at the folder of project.yml.';
-    throw new UsageError('source_file_missing', `There is no file ${file}.`, { hint, place: namedAt });
+    throw new UsageError('file_missing', `There is no file ${file}.`, { hint, place: namedAt });
   }
   const blame = (error: unknown, Kind = MflowError): unknown =>
     error instanceof MflowError || (error instanceof Error && error.name === 'AbortError')

@@ -117,7 +117,7 @@ function readHeader(header: Buffer, envelope: Envelope): DecipherGCM {
   if (!header.subarray(0, MAGIC.length).equals(MAGIC)) throw notSealed(envelope);
   if (version > VERSION) {
     const message = `${envelope.subject} is in encrypted format ${version}, and this mflow knows formats up to ${VERSION}.`;
-    throw new MflowError('encrypted_too_new', message, { hint: 'Upgrade mflow.' });
+    throw new MflowError('format_too_new', message, { hint: 'Upgrade mflow.' });
   }
   const kind = KINDS[kindIndex];
   if (!kind) throw notSealed(envelope);

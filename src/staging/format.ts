@@ -22,7 +22,7 @@ export async function readFormat(connection: Connection, path: string): Promise<
   const version = isMarked ? await connection.count('select version from _mflow.format') : 0;
   if (version <= FORMAT_VERSION) return version;
   throw new MflowError(
-    'staging_too_new',
+    'format_too_new',
     `${path} is in staging format ${version}, and this mflow knows formats up to ${FORMAT_VERSION}.`,
     { hint: 'Upgrade mflow. Or move the file away, at the cost of a full re-read and its snapshots.' },
   );

@@ -90,7 +90,7 @@ test.each([
   [
     'a missing file',
     { 'project.yml': FILES['project.yml'].replace('billing.ts', 'nope.ts') },
-    'source_file_missing',
+    'file_missing',
     { line: 4 },
   ],
   [

@@ -47,5 +47,5 @@ test('a change to any byte, or a cut at any length, is refused', () => {
     codes.add(codeOf(() => unseal(Buffer.from(sealed).fill(byte ^ 2, index, index + 1), envelope())));
     codes.add(codeOf(() => unseal(sealed.subarray(0, index), envelope())));
   }
-  expect([...codes].sort()).toEqual(['encrypted_too_new', 'not_encrypted', 'wrong_key']);
+  expect([...codes].sort()).toEqual(['format_too_new', 'not_encrypted', 'wrong_key']);
 });

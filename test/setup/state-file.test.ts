@@ -108,7 +108,7 @@ describe('an import that is refused leaves the state alone', async () => {
     ['another key', 'wrong_key', good, { variables: { MFLOW_SECRET_KEY: `${KEY}!` } }],
     ['a flipped bit', 'wrong_key', good.map((byte, at) => (at === 999 ? byte ^ 1 : byte))],
     ['a cut file', 'wrong_key', good.subarray(0, -100)],
-    ['a newer format', 'state_file_too_new', crafted({ format: 2 })],
+    ['a newer format', 'format_too_new', crafted({ format: 2 })],
     ['a path upwards', 'bad_state_file', withFile('../../../../escaped')],
     ['an absolute path', 'bad_state_file', withFile(join(dir, 'escaped'))],
     ['the lock', 'bad_state_file', withFile('lock')],

@@ -73,7 +73,7 @@ function parseIndex(text: string): Index {
   }
   if (typeof value?.format === 'number' && value.format > FORMAT) {
     const message = `The file is in state format ${value.format}, and this mflow knows formats up to ${FORMAT}.`;
-    throw new MflowError('state_file_too_new', message, { hint: 'Upgrade mflow.' });
+    throw new MflowError('format_too_new', message, { hint: 'Upgrade mflow.' });
   }
   const parsed = indexSchema.safeParse(value);
   if (parsed.success) return parsed.data;

@@ -26,7 +26,7 @@ export interface StateImport {
 export async function importState({ project, signal }: Workspace, request: StateFileRequest): Promise<StateImport> {
   const file = locate(project, request);
   if (!reading(request.file, () => statSync(file, { throwIfNoEntry: false }))?.isFile()) {
-    throw new UsageError('no_file', `There is no file ${request.file}.`);
+    throw new UsageError('file_missing', `There is no file ${request.file}.`);
   }
   const lock = { access: 'write', holder: 'mflow state import', signal } as const;
   return withStaging(project, lock, async (staging) => {

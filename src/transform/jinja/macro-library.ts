@@ -35,7 +35,7 @@ export class MacroLibrary {
       const first = this.#own.get(node.name)?.place;
       if (first) {
         const message = `The macro ${node.name} is already defined at ${first.file}:${first.line}.`;
-        throw new MflowError('duplicate_macro', message, { place, hint: 'Rename or remove one of the two.' });
+        throw new MflowError('duplicate_name', message, { place, hint: 'Rename or remove one of the two.' });
       }
       this.#own.set(node.name, { macro: defineMacro(node, file), place });
     }
