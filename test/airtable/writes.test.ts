@@ -273,8 +273,8 @@ describe('before the first write', () => {
 
   test('a message names every choice that is missing', async () => {
     const { attempt } = scenario({ base });
-    const { messages } = await attempt({ deals: numbered(1, 30, "if(n = 29, 'Lost', 'Won') as stage") });
-    expect(messages).toMatch(/id=k005: .*"Won".*\n.*id=k029: .*"Lost"/);
+    const { messages } = await attempt({ deals: numbered(1, 30, "if(n = 29, 'ann@example.com', 'Won') as stage") });
+    expect(messages).toMatch(/id=k005: .*"Won".*\n.*id=k029: .*"…@example.com"/);
   });
 
   test('a check finds a role that cannot write', async () => {

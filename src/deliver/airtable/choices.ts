@@ -31,14 +31,14 @@ function choicesOf(field: FieldSchema): string {
   return `[${(field.options?.choices ?? []).map(({ name }) => quoteText(name)).join(', ')}]::varchar[]`;
 }
 
-/** A choice is part of a table's design, so the reason may show it. */
+/** A choice is part of a table's design, so the reason may show it, short of an email address. */
 function unknownChoice(field: FieldSchema, names: (value: string) => string): Misfit {
   const unknown = (value: string): string =>
     `list_filter(${names(value)}, lambda name: not list_contains(${choicesOf(field)}, name))`;
   return {
     when: (value) => `len(${unknown(value)}) > 0`,
     reason: (value) =>
-      `'has "' || left(array_to_string(${unknown(value)}, '", "'), 200) || '", which the field does not offer as a choice'`,
+      `'has "' || left(regexp_replace(array_to_string(${unknown(value)}, '", "'), '[^\\s"]+@', '…@', 'g'), 200) || '", which the field does not offer as a choice'`,
   };
 }
 

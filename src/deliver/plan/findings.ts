@@ -3,7 +3,7 @@ import type { Connection } from '../../staging/database.ts';
 import type { SkippedRow } from '../../staging/results.ts';
 import type { Route } from '../route.ts';
 import type { KeyValues, Masks } from './keys.ts';
-import { aliases, anyOf, encodedColumns, encodedValue, faultsOf, sameKey, sourceValue } from './rows.ts';
+import { aliases, encodedColumns, encodedValue, faultsOf, hasKeyOf, sameKey, sourceValue } from './rows.ts';
 import type { Scratch } from './survey.ts';
 
 /** How many bad rows a run record lists. All are counted. */
@@ -84,13 +84,14 @@ export async function countAdjustments(
       ? [{ name: column.target.name, rule: adjustment.rule, when: adjustment.when(sourceValue(route, column)) }]
       : [];
   });
-  const [row] = await connection.all<{ counts: string[] }>(
-    `select [${rules.map((_, index) => `count(*) filter (hits[${index + 1}])`).join(', ')}] as counts
-     from (select ${encodedColumns(route, route.key)}, [${rules.map(({ when }) => anyOf([when])).join(', ')}] as hits from ${relation} m) e
-     semi join ${scratch.changes} c on ${sameKey(route, 'e', 'c')}`,
+  const hits = `list_filter([${rules.map(({ when }, index) => `if(${when}, ${index}, NULL)`).join(', ')}], lambda hit: hit is not null)`;
+  const rows = await connection.all<{ hit: number; count: string }>(
+    `select hit, count(*) as count from (select unnest(${hits}) as hit
+       from ${relation} m semi join (from ${scratch.changes} where adjusted) c on ${hasKeyOf(route, 'c')}) group by hit`,
   );
+  const counts = new Map(rows.map(({ hit, count }) => [hit, Number(count)]));
   return rules.flatMap(({ name, rule }, index) => {
-    const count = Number(row?.counts[index]);
+    const count = counts.get(index) ?? 0;
     const message = `${route.mapping.table}: ${plural(count, 'value')} of "${name}" ${count === 1 ? 'was' : 'were'} ${rule}.`;
     return count > 0 ? [{ code: 'values_adjusted', message, place: route.mapping.place }] : [];
   });

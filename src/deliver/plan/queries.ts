@@ -2,7 +2,7 @@ import { quoteText } from '../../staging/sql.ts';
 import type { TableChanges } from '../changes.ts';
 import type { ReadyModel } from '../readiness.ts';
 import type { Route } from '../route.ts';
-import { aliases, encodedColumns, encodedValue, sameKey } from './rows.ts';
+import { aliases, encodedColumns, hasKeyOf, sameKey } from './rows.ts';
 import type { Scratch } from './survey.ts';
 
 interface Subject {
@@ -34,7 +34,6 @@ export function changeQueries(
 ): Pick<TableChanges, 'upserts' | 'deletes' | 'held'> {
   const { mark } = route;
   const encoded = `select ${encodedColumns(route)} from ${model.relation} m`;
-  const isChanged = route.key.map((column) => `(${encodedValue(route, column)}) = c.${column.alias}`);
   const now = `${quoteText(new Date().toISOString())}::TIMESTAMPTZ`;
   const stamp = mark ? `, ${mark.encoding.encode(mark.source.type === 'BOOLEAN' ? 'true' : now)} as ${mark.alias}` : '';
   return {
@@ -42,7 +41,7 @@ export function changeQueries(
       route.key.length === 0
         ? encoded
         : `select c.n, c.action = 'insert' as is_new, c.ref, ${encodedColumns(route)}
-      from ${model.relation} m join (from ${changes} where action <> 'delete') c on ${isChanged.join(' and ')}`,
+      from ${model.relation} m join (from ${changes} where action <> 'delete') c on ${hasKeyOf(route, 'c')}`,
     deletes: `select n, ref, ${aliases(route.key)}${stamp} from ${changes} where action = 'delete'`,
     held: `select ${aliases(route.key)}, ref from ${base}`,
   };

@@ -39,6 +39,11 @@ export function encodedColumns(route: Route, columns: readonly RoutedColumn[] = 
   return columns.map((column) => `${encodedValue(route, column)} as ${column.alias}`).join(', ');
 }
 
+/** Whether a model row has the key of a row of encoded keys. */
+export function hasKeyOf(route: Route, table: string): string {
+  return route.key.map((column) => `(${encodedValue(route, column)}) = ${table}.${column.alias}`).join(' and ');
+}
+
 export function scopeFilters(route: Route): Filter[] {
   return route.scope.map(({ column, value }) => ({ alias: column.alias, values: [value] }));
 }
