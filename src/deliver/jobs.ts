@@ -10,6 +10,9 @@ import { Builds, type ReadinessOptions, type ReadyModel } from './readiness.ts';
 import { requestTable } from './request.ts';
 import type { Route, TableRequest } from './route.ts';
 
+/** Rows go in any order. Deriving statistics gains these queries nothing, and takes a second for a thousand columns. */
+const SETTINGS = "set preserve_insertion_order = false; set disabled_optimizers = 'statistics_propagation'";
+
 export interface JobOptions extends ReadinessOptions {
   /** Without it all text is masked. */
   readonly privacy?: PrivacyLookup;
@@ -93,7 +96,7 @@ export function visitDestinations(
       context.signal.throwIfAborted();
       // Its own connection gives each destination its own temporary tables, which go when it closes.
       const connection = await database.connect();
-      await connection.run('set preserve_insertion_order = false');
+      await connection.run(SETTINGS);
       const standings = config.tables.map((mapping): Standing => ({ mapping, status: 'ok', errors: [], warnings: [] }));
       const ready = standings.flatMap((standing) => {
         const readiness = builds.readiness(config, standing.mapping);
