@@ -25,7 +25,7 @@ test('templates written for dbt give the rows that they give there', async () =>
     [
       `{% set dt = modules.datetime %}{% set start = dt.datetime.strptime('2024-03-01', '%Y-%m-%d') %}
        select '{{ start - dt.timedelta(days=1, hours=1.5) }}', '{{ (dt.date(2024, 12, 31) + dt.timedelta(1)).strftime('%d/%m/%y') }}',
-         {{ (start.date() - dt.date(2024, 1, 1)).days }}, {{ start < dt.datetime.now() }}, '{{ start.replace(month=2).isoformat() }}',
+         {{ (start.date() - dt.date(2024, 1, 1)).days }} as n, {{ start < dt.datetime.now() }}, '{{ start.replace(month=2).isoformat() }}',
          '{{ dt.date.today() }}' = '{{ run_started_at.date() }}'`,
       [['2024-02-28 22:30:00', '01/01/25', 60, true, '2024-02-01T00:00:00', true]],
     ],

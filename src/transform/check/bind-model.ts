@@ -5,7 +5,7 @@ import { isView, type Model } from '../graph/nodes.ts';
 import { mistakesOf } from '../graph/written.ts';
 import { traceableText } from '../sql/fetched.ts';
 import { quoteRelation } from '../sql/relation.ts';
-import { describeQuery, runQuery } from '../sql/run.ts';
+import { bindQuery, runQuery } from '../sql/run.ts';
 import { type CheckedModel, type Findings, isSound, MAY_NEED_COLUMNS } from './findings.ts';
 import type { Scratch } from './scratch.ts';
 
@@ -68,7 +68,7 @@ async function create(
   }
   if (model.materialized === 'incremental') {
     const later = await modelQuery(graph, model, { ...scope, isIncremental: true }, oracle);
-    if (later) await describeQuery(connection, later);
+    if (later) await bindQuery(connection, later);
   }
   if (query?.reads.pivots && !isVirtual) unsure.add(model);
   const columns = unsure.has(model) ? undefined : await connection.describe(table);

@@ -1,7 +1,7 @@
 import { toProblem } from '../../sdk/errors.ts';
 import { oracleOf } from '../context/render.ts';
 import { inputsOf, isDataTest, type Model, type Node, type Test } from '../graph/nodes.ts';
-import { describeQuery } from '../sql/run.ts';
+import { bindQuery } from '../sql/run.ts';
 import { testQuery } from '../testing/data-test.ts';
 import { freshnessQuery } from '../testing/freshness.ts';
 import { asResult } from '../testing/run-test.ts';
@@ -22,7 +22,7 @@ export async function bindTest(scratch: Scratch, findings: Findings, test: Test,
     const query = isDataTest(test)
       ? await testQuery(graph, test, oracleOf(connection))
       : freshnessQuery(test, owner as Node);
-    if (query) await describeQuery(connection, query);
+    if (query) await bindQuery(connection, query);
     return { name: test.name, status: 'passed', failures: 0 };
   });
   const isUnsure = (test.kind === 'unit' ? (owner?.parents ?? []) : inputs).some((input) => unsure.has(input));

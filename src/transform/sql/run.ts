@@ -56,6 +56,11 @@ export async function describeQuery(connection: Connection, query: UserSql): Pro
   return (result.getRowsJson() as [string, string][]).map(([name, type]) => ({ name, type }));
 }
 
+/** Has DuckDB find a query's mistakes, without running it or listing its columns. */
+export async function bindQuery(connection: Connection, query: UserSql): Promise<void> {
+  await runAround(connection, 'describe select 1 from (', query, ')');
+}
+
 export function firstNumber(result: DuckDBResultReader): number {
   return Number(result.getRowsJson()[0]?.[0] ?? 0);
 }

@@ -28,11 +28,13 @@ export async function runDataTest(
   const { name, place, config } = test;
   const { severity = 'error', warn_if: warnIf = '!= 0', error_if: errorIf = '!= 0', limit } = config;
   const count = isolateExpression(config.fail_calc ?? 'count(*)', place, `The fail_calc of ${name}`);
+  // Each star costs DuckDB time by the column, so there is one only under a limit.
+  const [opening, closing] = limit ? ['(select * from (', `) limit ${limit})`] : ['(', ')'];
   const counted = await runAround(
     connection,
-    `select n::double, n ${warnIf}, n ${errorIf} from (select coalesce(${count}\n, 0) as n from (select * from (`,
+    `select n::double, n ${warnIf}, n ${errorIf} from (select coalesce(${count}\n, 0) as n from ${opening}`,
     query,
-    `) ${limit ? `limit ${limit}` : ''}))`,
+    `${closing})`,
   );
   await counted.readAll();
   const [failures = 0, warns, fails] = (counted.getRowsJson()[0] ?? []) as [number?, boolean?, boolean?];
