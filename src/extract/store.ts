@@ -1,5 +1,6 @@
 import pLimit from 'p-limit';
 import type { Connection, Database } from '../staging/database.ts';
+import type { Staging } from '../staging/staging.ts';
 import { type StreamRecord, streamRecords } from '../staging/streams.ts';
 import type { DltTables } from './dlt-tables.ts';
 
@@ -10,9 +11,17 @@ export class Store {
   readonly dlt: DltTables;
   readonly #connection: Connection;
   readonly #database: Database;
+  readonly #atRest: Staging['atRest'];
   readonly #inTurn = pLimit(1);
 
-  constructor(connection: Connection, database: Database, records: Map<string, StreamRecord>, dlt: DltTables) {
+  constructor(
+    connection: Connection,
+    database: Database,
+    records: Map<string, StreamRecord>,
+    dlt: DltTables,
+    atRest: Staging['atRest'],
+  ) {
+    this.#atRest = atRest;
     this.#connection = connection;
     this.#database = database;
     this.records = records;
@@ -41,6 +50,7 @@ export class Store {
         return records;
       });
       for (const [id, record] of written) this.records.set(id, record);
+      await this.#atRest?.();
     });
   }
 }

@@ -1,12 +1,15 @@
 import { existsSync, mkdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { z } from 'zod';
+import { Kept } from '../project/kept.ts';
 import type { Project } from '../project/project.ts';
 import { COLUMN_TYPES, type Columns, toColumn } from '../sdk/columns.ts';
 import { messageOf, MflowError } from '../sdk/errors.ts';
 
 /** Each stream's columns, by stream name. It holds names and types, and no value. */
 export type Catalog = Readonly<Record<string, Columns>>;
+
+const catalogs = new Kept<Catalog>();
 
 /** Relative to the project folder. */
 export function catalogFile(source: string): string {
@@ -15,6 +18,10 @@ export function catalogFile(source: string): string {
 
 /** Empty if none has been saved. */
 export function readCatalog(project: Project, source: string): Catalog {
+  return catalogs.get(project, source, () => parseCatalog(project, source));
+}
+
+function parseCatalog(project: Project, source: string): Catalog {
   const file = catalogFile(source);
   const path = join(project.dir, file);
   if (!existsSync(path)) return {};
@@ -54,5 +61,6 @@ export function writeCatalog(project: Project, source: string, catalog: Catalog)
   mkdirSync(dirname(path), { recursive: true });
   writeFileSync(`${path}.new`, `${block([`"streams": ${block(streams, '  ')}`], '')}\n`);
   renameSync(`${path}.new`, path);
+  catalogs.forget(project, source);
   return catalogFile(source);
 }

@@ -1,8 +1,9 @@
 import { execFile } from 'node:child_process';
 import { promisify } from 'node:util';
+import { Kept } from '../project/kept.ts';
 import type { Project } from '../project/project.ts';
 
-const commits = new WeakMap<Project, Promise<string | undefined>>();
+const commits = new Kept<Promise<string | undefined>>();
 
 /** What git prints in the project's folder. Nothing where there is no git, no repository or no commit. */
 export function askGit(project: Project, args: readonly string[]): Promise<string | undefined> {
@@ -14,7 +15,5 @@ export function askGit(project: Project, args: readonly string[]): Promise<strin
 
 /** The commit that was checked out when it was first asked for, which is the one that a loaded project keeps. */
 export function commitOf(project: Project): Promise<string | undefined> {
-  const commit = commits.get(project) ?? askGit(project, ['rev-parse', '--verify', 'HEAD']);
-  commits.set(project, commit);
-  return commit;
+  return commits.get(project, 'HEAD', () => askGit(project, ['rev-parse', '--verify', 'HEAD']));
 }

@@ -1,8 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { toProblems } from '../sdk/errors.ts';
+import { throwAll, toProblems } from '../sdk/errors.ts';
+import { loadGraph } from '../transform/index.ts';
 import { commitOf } from './git.ts';
 import { nextRunAt, type Schedule } from './schedule.ts';
 import { declaredStreams } from './sources.ts';
+import { whenFree } from './when-free.ts';
 import type { Workspace } from './workspace.ts';
 
 /** Timers take at most 24 days and stand still while a machine sleeps, so long waits look at the clock this often. */
@@ -23,16 +25,21 @@ export interface PollSummary {
   readonly failures: number;
 }
 
-/** Reads all that a run would read from the project's folder, so that later changes there have no effect on it. */
+/**
+ * Reads all that a run would read from the project's folder, so that later changes there have no effect on it. Throws
+ * the mistakes that would stop every run.
+ */
 export async function pinProject(workspace: Workspace): Promise<Workspace> {
   workspace.project.checksum();
-  await Promise.all([commitOf(workspace.project), declaredStreams(workspace)]);
+  const [streams] = await Promise.all([declaredStreams(workspace), commitOf(workspace.project)]);
+  throwAll(loadGraph(workspace.project, streams).errors);
   return workspace;
 }
 
 /**
  * Runs at once and then on schedule, one run at a time, until the workspace's signal aborts. Only the first run may
- * end it by throwing: that is a mistake in the set-up, whereas a later failure may pass.
+ * end it by throwing: that is a mistake in the set-up, whereas a later failure may pass. A run that finds
+ * staging in use waits for it.
  */
 export async function poll<Space extends Pick<Workspace, 'signal' | 'emit'>>(
   options: PollOptions<Space>,
@@ -42,7 +49,7 @@ export async function poll<Space extends Pick<Workspace, 'signal' | 'emit'>>(
   for (let workspace = options.workspace(); !workspace.signal.aborted; workspace = options.workspace()) {
     const { signal, emit } = workspace;
     const startedAt = Date.now();
-    const wentWell = await options.cycle(workspace).catch((error: unknown) => {
+    const wentWell = await whenFree(workspace, () => options.cycle(workspace)).catch((error: unknown) => {
       if (signal.aborted) return false;
       const problems = toProblems(error);
       if (summary.runs === 0 && !problems.every((problem) => problem.retryable)) throw error;
@@ -62,7 +69,9 @@ export async function poll<Space extends Pick<Workspace, 'signal' | 'emit'>>(
 }
 
 async function sleepUntil(time: number, signal: AbortSignal): Promise<void> {
-  while (!signal.aborted && Date.now() < time) {
+  // A clock that is set back must not prolong the wait by as much.
+  const latest = performance.now() + (time - Date.now()) + LONGEST_NAP_MS;
+  while (!signal.aborted && Date.now() < time && performance.now() < latest) {
     await sleep(Math.min(time - Date.now(), LONGEST_NAP_MS), undefined, { signal }).catch(() => undefined);
   }
 }

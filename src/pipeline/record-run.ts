@@ -3,7 +3,7 @@ import type { ModelResult, StreamResult, TableResult } from '../staging/results.
 import type { StageContext, StageEvent } from '../staging/stage.ts';
 import { withStaging } from '../staging/staging.ts';
 import { commitOf } from './git.ts';
-import { newRunId, RunHistory } from './run-history.ts';
+import { RunHistory } from './run-history.ts';
 import type { RunRecord } from './run-record.ts';
 import type { Workspace } from './workspace.ts';
 
@@ -23,7 +23,9 @@ export function recordRun(
     const recorder = new Recorder(workspace, command, await commitOf(project));
     let thrown: unknown;
     try {
-      await work({ project, staging, runId: recorder.id, signal, emit: (event) => recorder.note(event) });
+      const runId = recorder.id;
+      const atRest = async (): Promise<void> => workspace.keepProgress?.(runId);
+      await work({ project, staging: { ...staging, atRest }, runId, signal, emit: (event) => recorder.note(event) });
     } catch (error) {
       thrown = error;
     }
@@ -45,9 +47,10 @@ class Recorder {
     const { env, stateDir } = workspace.project;
     const startedAt = new Date().toISOString();
     this.#workspace = workspace;
+    this.#history = new RunHistory(stateDir);
     this.#opening = {
       format: 1,
-      id: newRunId(startedAt),
+      id: this.#history.nextId(startedAt),
       command,
       env,
       status: 'running',
@@ -59,7 +62,6 @@ class Recorder {
       tables: [],
       errors: [],
     };
-    this.#history = new RunHistory(stateDir);
     this.#history.tidy();
     this.#history.save(this.#opening);
     this.#saver = setInterval(() => this.#save(this.#soFar()), SAVE_EVERY_MS).unref();

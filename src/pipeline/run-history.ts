@@ -10,10 +10,6 @@ export const RUNS_FOLDER = 'runs';
 const KEPT_RUNS = 1000;
 const RECORD_FILE = /^\d{8}T\d{9}-[\da-f]+\.json$/;
 
-export function newRunId(startedAt: string): string {
-  return `${startedAt.replace(/[-:.Z]/g, '')}-${randomBytes(2).toString('hex')}`;
-}
-
 /** An environment's run records: a JSON file each, outside DuckDB so that they can be read during a run. */
 export class RunHistory {
   readonly #stateDir: string;
@@ -22,6 +18,14 @@ export class RunHistory {
   constructor(stateDir: string) {
     this.#stateDir = stateDir;
     this.#dir = join(stateDir, RUNS_FOLDER);
+  }
+
+  /** An id that sorts after every earlier run's, even if the clock has been set back or is another machine's. */
+  nextId(startedAt: string): string {
+    const newest = BigInt(this.#ids()[0]?.replace(/T|-.*/g, '') ?? 0);
+    const now = BigInt(startedAt.replace(/\D/g, ''));
+    const digits = String(now > newest ? now : newest + 1n);
+    return `${digits.replace(/^\d{8}/, '$&T')}-${randomBytes(2).toString('hex')}`;
   }
 
   /** Newest first, and read only as far as they are asked for. */

@@ -5,7 +5,7 @@ import type { ModelResult, StreamResult, TableResult } from '../staging/results.
 export interface RunRecord {
   /** The version of this shape, as stored. */
   readonly format: 1;
-  /** Sorts by start time. */
+  /** Sorts in the order of the runs. */
   readonly id: string;
   readonly command: string;
   readonly env: string;

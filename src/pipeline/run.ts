@@ -32,13 +32,18 @@ interface Extent {
  */
 export async function run(workspace: Workspace, request: RunRequest = {}): Promise<RunRecord> {
   const extent = await extentOf(workspace, request.destinations);
-  const record = await withSources(
+  // A run that ends in a usage error has a record too, and is a failure to tell of.
+  let finished: RunRecord | undefined;
+  const emit: Workspace['emit'] = (event) => {
+    if (event.kind === 'run_finished') finished = event.run;
+    workspace.emit(event);
+  };
+  return withSources(
     workspace,
-    (sources) => recordRun(workspace, 'run', (context) => runStages(workspace, context, sources, extent, request)),
+    (sources) =>
+      recordRun({ ...workspace, emit }, 'run', (context) => runStages(workspace, context, sources, extent, request)),
     extent.streams?.map(({ source }) => source),
-  );
-  await notifyOfChange(workspace, record);
-  return record;
+  ).finally(async () => finished && notifyOfChange(workspace, finished));
 }
 
 async function extentOf(workspace: Workspace, names: readonly string[] = []): Promise<Extent> {

@@ -30,7 +30,7 @@ export function parseSchedule({ every, cron }: ScheduleOptions): Schedule {
  * on, doubles the number of turns waited.
  */
 export function nextRunAt(schedule: Schedule, startedAt: number, now: number, failuresInARow: number): number {
-  const turn = failuresInARow === 0 ? Math.max(now, schedule(startedAt)) : schedule(now);
+  const turn = failuresInARow === 0 ? Math.max(now, schedule(Math.min(startedAt, now))) : schedule(now);
   let next = turn;
   for (let turns = 2 ** (failuresInARow - 1); turns > 1; turns--) {
     const later = schedule(next);

@@ -9,19 +9,19 @@ export const BUILT_IN = new Map<string, () => Promise<{ default: SourceDefinitio
   ['hubspot', () => import('../../sources/hubspot/index.ts')],
 ]);
 
-/** A project keeps its source files as it first saw them, like its other files. */
-const loadedFiles = new WeakMap<Project, Map<string, Promise<SourceDefinition>>>();
+/** A loaded environment keeps its source files as it first saw them. Accounts never share a module, which may hold a token. */
+const loadedFiles = new WeakMap<SourceConfig, Promise<SourceDefinition>>();
 
 /** The definition that a source's `type` names: a built-in one, or the default export of a file of the project. */
-export async function loadDefinition(project: Project, { name, type }: SourceConfig): Promise<SourceDefinition> {
+export async function loadDefinition(project: Project, config: SourceConfig): Promise<SourceDefinition> {
+  const { name, type } = config;
   const builtIn = BUILT_IN.get(type);
   if (builtIn) return (await builtIn()).default;
   const place = project.placeOf(['sources', name, 'type']);
   if (/\.[cm]?[jt]s$/.test(type)) {
     const { loadSourceFile } = await import('./source-file.ts');
-    const files = loadedFiles.get(project) ?? new Map<string, Promise<SourceDefinition>>();
-    const definition = files.get(type) ?? loadSourceFile(project, type, place);
-    loadedFiles.set(project, files.set(type, definition));
+    const definition = loadedFiles.get(config) ?? loadSourceFile(project, type, place);
+    loadedFiles.set(config, definition);
     return definition;
   }
   throw new UsageError('unknown_source_type', `There is no source of the type "${type}".`, {

@@ -5,6 +5,7 @@ import type { JsonObject } from '../sdk/json.ts';
 import { withScratchStaging } from '../staging/staging.ts';
 import { type DeclaredStream, streamId } from '../staging/streams.ts';
 import { type Check, checkModels, loadGraph } from '../transform/index.ts';
+import { checkOtherEnvironments } from './other-environments.ts';
 import { streamsFilling } from './extract.ts';
 import { modelFacts } from './model-facts.ts';
 import { sourceRows } from './source-rows.ts';
@@ -46,6 +47,7 @@ interface SourceFindings {
 
 /** Checks sources, models and destinations, and finds all mistakes at once. It leaves staging alone, even during a run. */
 export async function validate(workspace: Workspace, { offline, sample }: ValidateRequest = {}): Promise<Validation> {
+  await checkOtherEnvironments(workspace.project);
   const {
     streams,
     errors: streamErrors,

@@ -24,6 +24,8 @@ export interface Workspace {
   readonly emit: (event: PipelineEvent) => void;
   /** Set while the environment's state is on loan from a shared folder. */
   readonly fence?: Fence;
+  /** Likewise. It may copy staging, which must stand still until it resolves. */
+  readonly keepProgress?: (runId: string) => Promise<void>;
 }
 
 /** Lends staging to an operation that changes nothing, so that the signal can stop its statements at once. */

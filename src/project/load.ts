@@ -102,6 +102,7 @@ export function readProject(options: Omit<LoadOptions, 'env'> = {}): ProjectRead
       name,
       env,
       environments: names,
+      reading,
       stateDir: join(stateRoot, env),
       get vars() {
         return vars();
@@ -129,7 +130,8 @@ export function readProject(options: Omit<LoadOptions, 'env'> = {}): ProjectRead
     const { name, memory_limit: memoryMb } = parseSection(SINGLE_KEYS, single, { variables });
     return { name, memoryMb };
   };
-  return { environments: names, shared, overlay: (env) => overlayOf(env)?.value ?? {}, load };
+  const reading: ProjectReader = { environments: names, shared, overlay: (env) => overlayOf(env)?.value ?? {}, load };
+  return reading;
 }
 
 /** The same for two checkouts that differ only in their line endings. */

@@ -32,6 +32,8 @@ export interface Staging {
     options: { readonly fileAccess: boolean },
     work: (connection: Connection, database: Database) => Promise<Result>,
   ): Promise<Result>;
+  /** For long work to await between two commits, with nothing else writing, so that the files may be copied. */
+  readonly atRest?: () => Promise<void>;
 }
 
 type Home = Pick<Project, 'dir' | 'stateDir' | 'memoryMb'>;

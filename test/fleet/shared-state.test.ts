@@ -1,9 +1,10 @@
 import { existsSync, readdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { Lease, readHead } from '../../src/pipeline/fleet/lease.ts';
 import { copyPublishedState, withSharedState } from '../../src/pipeline/fleet/shared-state.ts';
 import { Volume } from '../../src/pipeline/fleet/volume.ts';
+import { queryStaging } from '../../src/pipeline/query.ts';
 import { run } from '../../src/pipeline/run.ts';
 import { loadProject } from '../../src/project/load.ts';
 import { startAirtable } from '../airtable/simulator/index.ts';
@@ -76,6 +77,41 @@ test('failed work is published too, and its local copy is removed', async () => 
   });
   await expect(failing).rejects.toThrow('stopped');
   expect([await published(), existsSync(copy), (await readHead(folder)).until]).toEqual(['half', false, 0]);
+});
+
+test('a long extract is published as it goes, so that the successor of a dead holder reads only the rest', async () => {
+  const { workspace, shared, hold, expire } = setUp({
+    'project.yml': { name: 'agency', sources: { own: { type: './own.ts' } } },
+    'own.ts': `
+      import { defineSource, z } from 'mflow';
+      const pages = { name: 'pages', disposition: 'merge', key: ['id'], columns: { id: 'bigint' },
+        async *read({ state }) {
+          for (let id = state ?? 0; id < globalThis.pageCount; id++) {
+            await new Promise((resolve) => setTimeout(resolve, 20));
+            yield { rows: [{ id }] };
+            yield { checkpoint: id + 1 };
+          }
+        } };
+      export default defineSource({ options: z.object({}), open: () => ({ resources: [pages] }) });`,
+  });
+  onTestFinished(() => void vi.unstubAllGlobals());
+  const publishedRows = async () => {
+    const copy = await copyPublishedState(workspace, shared.dir);
+    const { rows } = await queryStaging(copy.workspace, 'from own.pages').finally(copy.discard);
+    return rows.length;
+  };
+  vi.stubGlobal('pageCount', Infinity);
+  const first = withSharedState(workspace, { ...shared, leaseMs: 200 }, run).catch((error) => error.code);
+  await vi.waitFor(async () => expect(await publishedRows()).toBeGreaterThan(2), { timeout: 60_000, interval: 500 });
+  // From here the first holder is as good as dead: it publishes nothing more.
+  await vi.waitFor(expire, 60_000);
+  expect(await first).toBe('lease_lost');
+
+  const pageCount = (await publishedRows()) + 5;
+  vi.stubGlobal('pageCount', pageCount);
+  // The last row may have been stored before its checkpoint.
+  expect((await hold(run)).streams[0].read).toBeOneOf([5, 6]);
+  expect(await publishedRows()).toBe(pageCount);
 });
 
 test('Airtable is read back after a write by a holder that had been replaced', async () => {

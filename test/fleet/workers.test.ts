@@ -31,6 +31,7 @@ async function createFleet(names: string[]) {
   };
   return {
     ...agency,
+    start,
     stateDir,
     copies: () => readdirSync(scratch).filter((name) => name.startsWith('mflow-copy')),
     async worker(...args: string[]) {
@@ -108,7 +109,7 @@ test(
   },
 );
 
-test('a stopped worker publishes what it has and hands its job back, and another project is refused', async () => {
+test('a stopped worker publishes what it has and hands its job back', async () => {
   const fleet = await createFleet(['a']);
   const gate = fleet.hold('a', ['list', 'search']);
   const first = await fleet.worker('--drain', '0');
@@ -123,9 +124,27 @@ test('a stopped worker publishes what it has and hands its job back, and another
   const runs = await fleet.json('runs', '--env', 'a', '--state-dir', fleet.stateDir);
   expect(runs.map(({ status }) => status)).toEqual(['ok', 'cancelled']);
   await fleet.expectExact();
+});
 
-  const other = await fleet.enqueue('--vars', '{year: 2020}');
-  expect([other.code, statuses(other)]).toEqual([1, { a: 'checksum_mismatch' }]);
+test('a job for other files waits for a worker that has them, and fails if none comes', async () => {
+  const fleet = await createFleet(['a']);
+  const queue = new Queue('agency', { connection: client, prefix: 'mflow' });
+  onTestFinished(() => queue.close());
+  /** Spares the test the lease that lies between two attempts. */
+  const hurry = async (round) => {
+    const timer = setInterval(() => void queue.promoteJobs().catch(() => undefined), 50);
+    return round.finally(() => clearInterval(timer));
+  };
+  const old = await fleet.worker('--vars', '{year: 2020}');
+  const refused = await hurry(fleet.enqueue());
+  expect([refused.code, statuses(refused)]).toEqual([1, { a: 'checksum_mismatch' }]);
+
+  const round = fleet.start(['run', '--all-envs', '--json', '--queue']);
+  await until(() => round.output.stderr.includes('job_put_off'));
+  old.child.kill('SIGTERM');
+  await Promise.all([old.done, fleet.worker()]);
+  expect(statuses(JSON.parse((await hurry(round.done)).stdout))).toEqual({ a: 'ok' });
+  await fleet.expectExact();
 });
 
 test('schedules are replaced, follow the accounts, and are run by workers', async () => {

@@ -6,16 +6,17 @@ import { text } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import fc from 'fast-check';
 import { describe, expect, it, vi } from 'vitest';
+import { run } from '../../src/pipeline/run.ts';
 import { CLI, createProject } from '../support/cli.ts';
-import { createCrm, TABLES } from '../support/crm.ts';
+import { createCrm, TABLES, workspaceOf } from '../support/crm.ts';
 import { queryOnce, startPostgres } from '../support/servers.ts';
 
 const NODE_OPTIONS = `--import ${new URL('kill-at-commit.js', import.meta.url)}`;
 const IGNORE_SIZE_SIGNAL = "--import data:text/javascript,process.on('SIGXFSZ',()=>{})";
 
 /** The destination is the account, and nothing of a dead run is left in the state folder. */
-async function expectRecovered({ dir, sandbox, json }, query, label = '') {
-  await json('run');
+async function expectRecovered({ dir, env, sandbox }, query, label = '') {
+  expect(await run(workspaceOf({ dir, env })), label).toMatchObject({ status: 'ok' });
   const truth = (object, names) =>
     sandbox.account
       .records(object, { properties: names })
@@ -66,7 +67,7 @@ describe.concurrent('the run after a crash ends with the right destination', { t
 
   it('when an increment is killed at each commit', async () => {
     const crm = await createCrm();
-    await crm.json('run');
+    await expectRecovered(crm, crm.database.query);
     const kills = await killEverywhere(crm, (round) => (change(crm.sandbox, round), crm));
     expect(kills).toBeGreaterThan(5);
   });
@@ -107,7 +108,8 @@ describe.concurrent('the run after a crash ends with the right destination', { t
   it('when PostgreSQL restarts in the middle of a delivery', async () => {
     const [crm, server] = await Promise.all([createCrm(), startPostgres()]);
     const query = (sql) => queryOnce(server.url, sql);
-    const project = createProject({}, { ...crm.env, DATABASE_URL: server.url });
+    const env = { ...crm.env, DATABASE_URL: server.url };
+    const project = createProject({}, env);
     cpSync(crm.dir, project.dir, { recursive: true });
     try {
       await query(`${TABLES};
@@ -123,7 +125,7 @@ describe.concurrent('the run after a crash ends with the right destination', { t
       expect(code).toBe(1);
       expect(stderr).not.toContain('[unexpected]');
       expect(await query('select from people')).toEqual([]);
-      await expectRecovered({ ...crm, ...project }, query);
+      await expectRecovered({ ...crm, ...project, env }, query);
     } finally {
       await server.stop();
     }

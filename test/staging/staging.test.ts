@@ -1,6 +1,6 @@
 import { existsSync, readdirSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { describe, expect, it } from 'vitest';
+import { describe, expect, it, vi } from 'vitest';
 import { loadProject } from '../../src/project/load.ts';
 import { Documents } from '../../src/staging/documents.ts';
 import { STAGING_FILE, withStaging } from '../../src/staging/staging.ts';
@@ -17,15 +17,15 @@ function setUp() {
 }
 
 describe.concurrent('staging', () => {
-  it('names the holder to a second mflow, and lets it in once released', async () => {
+  it('names the holder to a second mflow, and lets a query wait until it is released', async () => {
     const { project, cli, start } = setUp();
     let waiting;
     await withStaging(project, writer, async () => {
-      const refused = await cli('sql', 'select 1');
-      expect(refused.code).toBe(1);
-      expect(refused.stderr).toContain(`Staging is in use by mflow extract (process ${process.pid} on `);
       waiting = start(['sql', 'select 1']);
-      await new Promise((resolve) => setTimeout(resolve, 1500));
+      const refused = await cli('transform');
+      const inUse = `Staging is in use by mflow extract (process ${process.pid} on `;
+      expect(refused).toMatchObject({ code: 1, stderr: expect.stringContaining(inUse) });
+      await vi.waitUntil(() => waiting.output.stderr.includes(inUse), 60_000);
     });
     expect((await waiting!.done).code).toBe(0);
   });

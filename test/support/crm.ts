@@ -1,5 +1,6 @@
 import { afterAll } from 'vitest';
 import { type SandboxOptions, startSandbox } from '../../sources/hubspot/sandbox/index.ts';
+import { loadProject } from '../../src/project/load.ts';
 import { createProject } from './cli.ts';
 import { createDatabase } from './postgres.ts';
 
@@ -58,3 +59,11 @@ export async function createCrm(options: SandboxOptions = {}, settings: object =
   );
   return { ...project, sandbox, database, env };
 }
+
+/** A project's folder and variables, loaded for calls in this process, which cost less than a start of the CLI. */
+export const workspaceOf = ({ dir, env = {} }: { dir: string; env?: Record<string, string> }, more: object = {}) => ({
+  project: loadProject({ dir, variables: env }),
+  signal: new AbortController().signal,
+  emit() {},
+  ...more,
+});

@@ -6,7 +6,9 @@ export const sql = defineCommand({
   options: (parser) => parser.positional('query', { type: 'string', demandOption: true }),
   async run({ query }, session) {
     const { queryStaging } = await import('../../pipeline/query.ts');
-    const { columns, rows } = await queryStaging(await session.workspace(), query);
+    const { whenFree } = await import('../../pipeline/when-free.ts');
+    const workspace = await session.workspace();
+    const { columns, rows } = await whenFree(workspace, () => queryStaging(workspace, query));
     session.print(rows, (render) => render.rowsTable(rows, columns));
   },
 });

@@ -3,7 +3,7 @@ import { readFileSync, statSync } from 'node:fs';
 import { dirname, extname, relative, resolve, sep } from 'node:path';
 import type { JsonObject } from '../../sdk/json.ts';
 import type { Project } from '../../project/project.ts';
-import { catalogFile } from '../catalog.ts';
+import { readCatalog } from '../catalog.ts';
 import { BUILT_IN } from '../source-types.ts';
 
 const RELATIVE_IMPORT = /\b(?:from|import|require)\s*\(?\s*['"](\.\.?(?:\/[^'"\n]*)?)['"]/g;
@@ -12,10 +12,14 @@ const ENDINGS = ['.ts', '.js', '.mts', '.mjs', '.cts', '.cjs', '.json'];
 /**
  * Of all that decides what one account's run does: the project, the account's overlay, `--vars`, the saved catalogs,
  * and the user's source files with what they import by a relative path. Variables and other accounts are not in it.
+ * Only the source files are read anew, as they are for each run.
  */
 export function accountChecksum(project: Project, overlay: JsonObject): string {
-  const hash = createHash('sha256').update(JSON.stringify([project.checksum(), overlay, project.varOverrides]));
-  const named = project.sources.flatMap(({ name, type }) => [catalogFile(name), ...(BUILT_IN.has(type) ? [] : [type])]);
+  const catalogs = project.sources.map(({ name }) => readCatalog(project, name));
+  const hash = createHash('sha256').update(
+    JSON.stringify([project.checksum(), overlay, project.varOverrides, catalogs]),
+  );
+  const named = project.sources.flatMap(({ type }) => (BUILT_IN.has(type) ? [] : type));
   const paths = new Set(named.map((file) => resolve(project.dir, file)).filter(isFile));
   for (const path of paths) {
     const text = new TextDecoder().decode(readFileSync(path)).replaceAll('\r\n', '\n');

@@ -40,6 +40,7 @@ export function runOnQueue(oversight: Oversight, fleet: Fleet, url: Secret): Pro
     if (pending.size > 0 && (await queue.getWorkersCount().catch(() => undefined)) === 0)
       emit(warning('no_worker', 'No worker is connected yet. The jobs wait for one.', 'Start "mflow worker".'));
 
+    let hasWarned = false;
     // Unlike its stream of events, which is trimmed, the queue itself cannot lose news of a job.
     while (pending.size > 0 && !signal.aborted) {
       await sleep(LOOK_EVERY_MS + pending.size / 10, undefined, { signal }).catch(() => undefined);
@@ -48,6 +49,7 @@ export function runOnQueue(oversight: Oversight, fleet: Fleet, url: Secret): Pro
         const result = await finishedJob(queue, id, env);
         if (result && pending.delete(id)) settle(result);
       }
+      hasWarned ||= await warnOfPutOff(oversight, queue, pending);
     }
     await Promise.all([...pending.keys()].map((id) => queue.remove(id)));
     return fleetResult(
@@ -88,6 +90,19 @@ export function unschedule(oversight: Oversight, project: Pick<Fleet, 'name'>, u
     for (const env of envs) await queue.removeJobScheduler(env);
     return envs;
   });
+}
+
+/** Resolves to whether there was a job that a worker had handed back for not fitting its files. */
+async function warnOfPutOff(
+  { emit }: Oversight,
+  queue: AccountQueue,
+  pending: ReadonlyMap<string, string>,
+): Promise<boolean> {
+  const [job] = await queue.getDelayed(0, 0);
+  if (!job?.failedReason || !pending.has(job.id ?? '')) return false;
+  const hint = 'Such jobs wait ten leases for a worker with the same files and --vars.';
+  emit(warning('job_put_off', `${job.data.env} went back to the queue. ${job.failedReason}`, hint));
+  return true;
 }
 
 async function finishedJob(queue: AccountQueue, id: string, env: string): Promise<AccountResult | undefined> {

@@ -19,7 +19,7 @@ const LOOKS = 20;
 const LOOK_AGAIN_MS = 50;
 
 export interface Head {
-  /** How many leases there have been. */
+  /** Rises with each lease, and with each state published during one. */
   readonly turn: number;
   /** The turn that published the current state, or 0. */
   readonly published: number;
@@ -98,6 +98,11 @@ export class Lease {
   /** Proves that nobody has taken over, and keeps them from it for another term. */
   renew(): Promise<void> {
     return this.#change(() => ({ until: Math.max(Date.now() + this.#ms, this.#head.until + 1) }));
+  }
+
+  /** Makes what this turn wrote the current state, and goes on in a new turn. */
+  publish(): Promise<void> {
+    return this.#change(() => ({ published: this.#head.turn, turn: this.#head.turn + 1 }));
   }
 
   /** Ends the lease. With `publish`, what this turn wrote becomes the current state in the same step. */

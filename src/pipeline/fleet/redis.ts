@@ -14,7 +14,8 @@ export interface JobData {
 export type AccountJob = BullMq.Job<JobData, AccountResult>;
 
 const KEPT = { age: 24 * 3600, count: 10_000 };
-export const JOB_OPTIONS = { removeOnComplete: KEPT, removeOnFail: KEPT };
+/** Only a job that does not fit a worker's files is tried again, a lease later. A failed run is a job's result. */
+export const JOB_OPTIONS = { removeOnComplete: KEPT, removeOnFail: KEPT, attempts: 11, backoff: { type: 'lease' } };
 
 export interface QueueLink {
   readonly bullmq: typeof BullMq;

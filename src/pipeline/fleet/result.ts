@@ -4,7 +4,7 @@ import { overviewOf, type RunRecord } from '../run-record.ts';
 /** One account's turn, in one line's worth of figures. */
 export interface AccountResult {
   readonly env: string;
-  /** `skipped` is a scheduled turn that found the account still running. */
+  /** `skipped` is a scheduled turn that found the account in use. */
   readonly status: RunRecord['status'] | 'skipped';
   /** The id of its run record, unless no run began. */
   readonly run?: string;

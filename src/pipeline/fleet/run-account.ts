@@ -1,10 +1,11 @@
 import type { ProjectReader } from '../../project/load.ts';
+import { MflowError } from '../../sdk/errors.ts';
 import { withPatience } from '../../sdk/http/scope.ts';
 import { withOwnSecrets } from '../../sdk/secret.ts';
 import { run, type RunRequest } from '../run.ts';
 import type { PipelineEvent } from '../workspace.ts';
 import { Budget } from './budget.ts';
-import { type Account, type Oversight, warning } from './fleet.ts';
+import { type Account, type Oversight, readAccount, warning } from './fleet.ts';
 import { type AccountResult, resultOf, withoutRun } from './result.ts';
 import { projectWith, type SharedState, withSharedState } from './shared-state.ts';
 import { withChildSignal } from './signals.ts';
@@ -40,7 +41,7 @@ export function openBudget(
 export function runAccount(
   { budget, shared, signal: stop, emit }: Venue,
   reader: ProjectReader,
-  { env, ownMemoryMb }: Account,
+  { env, checksum, ownMemoryMb }: Account,
   request: RunRequest = {},
 ): Promise<AccountResult> {
   const relay = (event: PipelineEvent): void => {
@@ -51,7 +52,9 @@ export function runAccount(
   const attempt = async (memoryMb: number, signal: AbortSignal): Promise<AccountResult> => {
     try {
       signal.throwIfAborted();
-      const workspace = { project: projectWith(reader.load(env), { memoryMb }), signal, emit: relay };
+      const project = reader.load(env);
+      if (readAccount(reader, env, project).checksum !== checksum) throw sourceFileChanged();
+      const workspace = { project: projectWith(project, { memoryMb }), signal, emit: relay };
       return resultOf(await withSharedState(workspace, shared, (held) => run(held, request)));
     } catch (error) {
       const wasStopped = stop.aborted && error instanceof Error && error.name === 'AbortError';
@@ -63,4 +66,10 @@ export function runAccount(
       withOwnSecrets(() => withPatience(PATIENCE_MS, () => attempt(memoryMb, signal))),
     ),
   );
+}
+
+function sourceFileChanged(): MflowError {
+  return new MflowError('checksum_mismatch', 'A source file has changed since the project was loaded.', {
+    hint: 'Send SIGHUP to load the project again, or undo the change.',
+  });
 }

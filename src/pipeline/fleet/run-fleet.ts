@@ -2,8 +2,9 @@ import { once } from 'node:events';
 import { poll, type PollSummary } from '../poll.ts';
 import type { RunRequest } from '../run.ts';
 import type { Schedule } from '../schedule.ts';
+import { isBusy } from '../when-free.ts';
 import { type Account, type Fleet, isReady, type Oversight } from './fleet.ts';
-import { type AccountResult, type FleetResult, fleetResult } from './result.ts';
+import { type AccountResult, type FleetResult, fleetResult, withoutRun } from './result.ts';
 import { openBudget, runAccount, type Venue } from './run-account.ts';
 import { sharedStateIn } from './shared-state.ts';
 import { withChildSignal } from './signals.ts';
@@ -79,7 +80,12 @@ export class FleetPoller {
           stopper.abort();
           return true;
         }
-        const result = announce(this.#venue, await runAccount(this.#venue, this.#fleet.reader, account, request));
+        const result = await runAccount(this.#venue, this.#fleet.reader, account, request);
+        if (!result.run && isBusy(result.errors[0]?.code)) {
+          announce(this.#venue, withoutRun(env, 'skipped'));
+          return true;
+        }
+        announce(this.#venue, result);
         request = { destinations: request.destinations };
         if (result.status !== 'cancelled') this.#summary.runs++;
         if (result.status === 'failed') this.#summary.failures++;

@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { distrustMemory } from '../../deliver/index.ts';
 import type { Project } from '../../project/project.ts';
-import { messageOf, MflowError, UsageError } from '../../sdk/errors.ts';
+import { messageOf, MflowError, toProblem, UsageError } from '../../sdk/errors.ts';
 import { STAGING_FILE, withStaging } from '../../staging/staging.ts';
 import type { Workspace } from '../workspace.ts';
 import { Lease, LeaseLost, readHead } from './lease.ts';
@@ -12,6 +12,8 @@ import { Volume } from './volume.ts';
 
 const USUAL_LEASE_MS = 30_000;
 const RENEWALS_PER_TERM = 4;
+/** How much of a long extract a worker's death may cost, in terms of its lease. */
+const TERMS_AT_RISK = 10;
 
 export interface SharedState {
   /** A folder that every machine can reach. */
@@ -53,8 +55,8 @@ export async function copyPublishedState(
 
 /**
  * Takes the environment's lease, lends `work` a local copy of its state, and publishes that copy, also when the work
- * failed or was stopped, so that its progress is kept. If the lease is lost, the work is stopped and nothing published.
- * Without `shared`, the state is the project's own.
+ * failed or was stopped, so that its progress is kept. A long extract also publishes as it goes. If the lease is lost,
+ * the work is stopped and nothing more published. Without `shared`, the state is the project's own.
  */
 export async function withSharedState<Result>(
   workspace: Workspace,
@@ -84,7 +86,15 @@ export async function withSharedState<Result>(
       const project = projectWith(workspace.project, { stateDir: copy.stateDir });
       const doubts = await onVolume(dir, checkOut(volume, lease, project, stopper.signal));
       const fence = { name: `${name} ${env}`, check };
-      [outcome] = await Promise.allSettled([work({ ...workspace, project, signal: stopper.signal, fence })]);
+      const keepProgress = atIntervals(leaseMs * TERMS_AT_RISK, (runId) =>
+        onVolume(dir, publishSoFar(volume, lease, project, runId)).catch((error: unknown) => {
+          if (error instanceof LeaseLost) stopper.abort(error);
+          else workspace.emit({ kind: 'problem', level: 'warning', problem: toProblem(error) });
+        }),
+      );
+      [outcome] = await Promise.allSettled([
+        work({ ...workspace, project, signal: stopper.signal, fence, keepProgress }),
+      ]);
       await check();
       await onVolume(dir, publish(volume, lease, project, doubts));
     } catch (error) {
@@ -121,6 +131,22 @@ async function publish(volume: Volume, lease: Lease, project: Project, doubts: r
   await lease.end({ publish: true });
   await volume.remove(doubts);
   await volume.prune(lease.head);
+}
+
+async function publishSoFar(volume: Volume, lease: Lease, project: Project, runId: string): Promise<void> {
+  await volume.upload(lease.head, project, runId);
+  await lease.publish();
+  await volume.prune(lease.head);
+}
+
+/** Passes a call on only if `ms` have gone by since the last one ended. */
+function atIntervals(ms: number, step: (runId: string) => Promise<void>): (runId: string) => Promise<void> {
+  let last = performance.now();
+  return async (runId) => {
+    if (performance.now() - last < ms) return;
+    await step(runId);
+    last = performance.now();
+  };
 }
 
 /** Explains a failure of the file system. */

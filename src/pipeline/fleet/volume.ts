@@ -34,9 +34,12 @@ export class Volume {
     await unpack(file, stateDir, () => undefined).finally(() => file.destroy());
   }
 
-  upload({ turn }: Head, project: Project): Promise<void> {
+  /** The record of a run that is under way keeps changing, and is left out. */
+  upload({ turn }: Head, project: Project, runningId?: string): Promise<void> {
+    const index = indexOf(project);
+    const files = index.files.filter(({ path }) => runningId === undefined || !path.includes(runningId));
     const file = createWriteStream(this.#stateFile(turn), { mode: 0o600, flush: true });
-    return pipeline(pack(project.stateDir, indexOf(project)), file);
+    return pipeline(pack(project.stateDir, { ...index, files }), file);
   }
 
   /** Removes the states that were superseded or fenced off as of `head`. However late it runs, it spares newer ones. */

@@ -1,10 +1,10 @@
 import { once } from 'node:events';
 import { mkdir } from 'node:fs/promises';
 import type { ProjectReader } from '../../project/load.ts';
-import { MflowError } from '../../sdk/errors.ts';
+import { messageOf, MflowError } from '../../sdk/errors.ts';
 import type { Secret } from '../../sdk/secret.ts';
 import type { PollSummary } from '../poll.ts';
-import { type Account, type Oversight, readAccount } from './fleet.ts';
+import { type Account, type Oversight, readAccount, warning } from './fleet.ts';
 import { discardAbandonedCopies } from './local-copy.ts';
 import { type AccountJob, type JobData, type QueueLink, withQueueLink } from './redis.ts';
 import { type AccountResult, withoutRun } from './result.ts';
@@ -44,10 +44,9 @@ export async function work(oversight: Oversight, options: WorkerOptions): Promis
 
   return withQueueLink(oversight, { url, project, isPatient: true }, async (link) => {
     const handle = async (job: AccountJob): Promise<AccountResult> => {
-      const turn = checkout.run(venue, job.data);
+      const turn = checkout.run(venue, job);
       running.add(turn);
-      const result = await turn;
-      running.delete(turn);
+      const result = await turn.finally(() => running.delete(turn));
       const account = announce(oversight, await settle(link, job, result, oversight, leaseMs));
       if (account.status !== 'skipped') summary.runs++;
       if (account.status === 'failed') summary.failures++;
@@ -59,6 +58,7 @@ export async function work(oversight: Oversight, options: WorkerOptions): Promis
       lockDuration: leaseMs,
       stalledInterval: Math.ceil(leaseMs / 2),
       maxStalledCount: MOST_STALLS,
+      settings: { backoffStrategy: () => leaseMs },
     }).on('error', link.onError);
     await worker.waitUntilReady();
     options.onReady?.(budget.concurrency);
@@ -66,7 +66,7 @@ export async function work(oversight: Oversight, options: WorkerOptions): Promis
     if (!oversight.signal.aborted) await once(oversight.signal, 'abort');
     const deadline = setTimeout(() => halt.abort(), options.drainMs);
     await worker.pause(true);
-    await Promise.all(running);
+    await Promise.allSettled(running);
     // Without Redis no job can be reported. They are handed out again once their locks lapse.
     await worker.close(link.options.connection.status !== 'ready');
     clearTimeout(deadline);
@@ -84,12 +84,15 @@ class Checkout {
     this.reader = read();
   }
 
-  async run(venue: Venue, job: JobData): Promise<AccountResult> {
+  /** Rejects a job that does not fit while it has attempts left: during a deployment, it may fit another worker, or this one later. */
+  async run(venue: Venue, { data: job, attemptsMade, opts }: AccountJob): Promise<AccountResult> {
     let account: Account;
     try {
       account = this.#accountFor(job);
     } catch (error) {
-      return withoutRun(job.env, 'failed', error);
+      if (attemptsMade + 1 >= (opts.attempts ?? 1)) return withoutRun(job.env, 'failed', error);
+      venue.emit(warning('job_put_off', `${job.env} goes back to the queue. ${messageOf(error)}`));
+      throw error;
     }
     return runAccount(venue, this.reader, account);
   }
