@@ -26,10 +26,12 @@ export interface Page {
 export interface ListRequest {
   readonly after?: string;
   readonly limit?: number;
+  /** Lists the recycle bin. */
+  readonly archived?: boolean;
   readonly signal?: AbortSignal;
 }
 
-export interface SearchRequest extends ListRequest {
+export interface SearchRequest extends Omit<ListRequest, 'archived'> {
   readonly filters: readonly Filter[];
   /** Defaults to the id. */
   readonly sortBy?: string;
@@ -39,6 +41,8 @@ export interface SearchRequest extends ListRequest {
 export const LIST_PAGE = 100;
 export const BATCH_SIZE = 100;
 export const SEARCH_PAGE = 200;
+/** The most filters that a search can require together. */
+export const SEARCH_FILTERS = 6;
 /** No search pages past this many results, and its total may stop there too. */
 export const SEARCH_CAP = 10_000;
 
@@ -55,11 +59,11 @@ export class Endpoints {
   }
 
   /** Live records in order of id, as they are now. */
-  async list(names: readonly string[], { after, limit = LIST_PAGE, signal }: ListRequest): Promise<Page> {
+  async list(names: readonly string[], { after, limit = LIST_PAGE, archived, signal }: ListRequest): Promise<Page> {
     // Written by hand, since an encoded comma would take three of the URL's bytes.
     const cursor = after === undefined ? '' : `&after=${encodeURIComponent(after)}`;
     const query = `limit=${Math.min(limit, LIST_PAGE)}${cursor}&properties=${names.map(encodeURIComponent).join(',')}`;
-    return this.#page({ path: `${this.#path}?${query}`, signal });
+    return this.#page({ path: `${this.#path}?${archived ? 'archived=true&' : ''}${query}`, signal });
   }
 
   /** What the search index matches. It lags behind the records, so its silence proves nothing. */

@@ -71,8 +71,8 @@ export class Fetcher {
   }
 
   /** The records with exactly these ids, in their order, without those that are gone. */
-  async exactly(ids: readonly string[], signal?: AbortSignal): Promise<CrmRecord[]> {
-    const batches = await Promise.all(chunks(ids, BATCH_SIZE).map((part) => this.batch(part, { signal })));
+  async exactly(ids: readonly string[], options?: BatchOptions): Promise<CrmRecord[]> {
+    const batches = await Promise.all(chunks(ids, BATCH_SIZE).map((part) => this.batch(part, options)));
     const found = new Map(batches.flat().map((record) => [record.id, record]));
     return ids.flatMap((id) => found.get(id) ?? []);
   }
@@ -80,7 +80,7 @@ export class Fetcher {
   async #page(
     kind: 'list' | 'search',
     send: (names: readonly string[]) => Promise<Page>,
-    { signal }: ListRequest,
+    { archived, signal }: ListRequest,
   ): Promise<Page> {
     if (this.#takesNames[kind]) {
       try {
@@ -93,7 +93,7 @@ export class Fetcher {
     // Only now is it known that the names were at fault, and not the rest of the request.
     this.#takesNames[kind] = false;
     const ids = page.records.map(({ id }) => id);
-    return { ...page, records: await this.exactly(ids, signal) };
+    return { ...page, records: await this.exactly(ids, { archived, signal }) };
   }
 
   /** A record keeps the times of its first piece, so that an edit between two pieces is read again by the next run. */

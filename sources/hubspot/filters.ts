@@ -63,6 +63,11 @@ export function overlap(a: Period, b: Period): Period {
   return { ...(Number.isFinite(from) && { from }), ...(Number.isFinite(to) && { to }) };
 }
 
+/** A record without a stamp counts as older than any. */
+export function isWithin({ from = -Infinity, to = Infinity }: Period, stamp = -Infinity): boolean {
+  return stamp >= from && stamp < to;
+}
+
 /** Throws for an unknown property, or a value that does not fit it. */
 export function conditionFilter(condition: Condition, properties: PropertySet): Filter {
   const property = properties.named(condition.field);

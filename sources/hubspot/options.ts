@@ -1,8 +1,6 @@
 import { baseUrl, type Condition, duration, httpOptions, secret, time, where, z } from '../../src/sdk/index.ts';
 import { checkName, OBJECT_NAMES, TABLE_NAMES } from './stream-names.ts';
 
-/** A search takes six filters, and mflow's own ranges of ids and times need two. */
-export const MAX_CONDITIONS = 4;
 export const MAX_LOOKBACK_SECONDS = 604_800;
 
 const OAUTH_KEYS = ['client_id', 'client_secret', 'refresh_token'] as const;
@@ -102,9 +100,6 @@ export const optionsSchema = sourceShape.superRefine((options, context) => {
     if (TABLE_NAMES.includes(name)) continue;
     stream.associations?.forEach((to, n) => checkName(to, OBJECT_NAMES, context, [...path, 'associations', n]));
     if (isEmpty({ ...options, ...stream })) refuse(path, 'must have an end that is later than its start');
-    if (stream.where && stream.where.length > MAX_CONDITIONS) {
-      refuse([...path, 'where'], `must have at most ${MAX_CONDITIONS} conditions, the room that HubSpot's search has`);
-    }
   }
 });
 

@@ -1,16 +1,14 @@
-import { comparable, compareValues, type RecordQuery, type Row, UsageError, valueIn } from '../../src/sdk/index.ts';
-import { BATCH_SIZE, chunks, type CrmRecord, pagesById, SEARCH_CAP, SEARCH_PAGE } from './endpoints.ts';
+import { comparable, compareValues, type RecordQuery, type Row, valueIn } from '../../src/sdk/index.ts';
+import { BATCH_SIZE, chunks, type CrmRecord, pagesById, SEARCH_CAP, SEARCH_FILTERS, SEARCH_PAGE } from './endpoints.ts';
 import { Fetcher } from './fetcher.ts';
-import { conditionFilter, type Filter, idsFilter, periodFilter } from './filters.ts';
+import { type Filter, idsFilter, periodFilter } from './filters.ts';
 import { ID_PROPERTY } from './object-types.ts';
 import type { Property } from './properties.ts';
 import { rowMaker } from './rows.ts';
 import type { Selection } from './selection.ts';
+import { Where, without } from './where.ts';
 
 type Pages = AsyncGenerator<readonly CrmRecord[]>;
-
-/** HubSpot's six, less the one that paging by id takes. */
-const MAX_FILTERS = 5;
 
 /** Records straight from HubSpot, as the rows that an extract would stage. */
 export async function* queryRecords(selection: Selection, query: RecordQuery): AsyncGenerator<readonly Row[]> {
@@ -18,31 +16,28 @@ export async function* queryRecords(selection: Selection, query: RecordQuery): A
   const properties = query.columns
     ? selection.properties.filter(({ column }) => query.columns?.includes(column))
     : selection.properties;
-  const filters = (query.where ?? []).map((condition) => conditionFilter(condition, defined));
-  if (query.asConfigured) {
-    filters.push(...selection.where, ...periodFilter(cursor.name, { from: settings.start, to: settings.end }));
-  }
   const sortBy = query.order && defined.named(query.order.by);
   const isById = !sortBy || sortBy.name === ID_PROPERTY;
   const descending = query.order?.descending ?? false;
-  const room = isById ? MAX_FILTERS : MAX_FILTERS - 1;
-  if (filters.length > room) {
-    throw new UsageError('bad_condition', `HubSpot's search has room for ${room} conditions here.`, {
-      hint: 'Write two bounds of one property as "between".',
-    });
-  }
+  const period = query.asConfigured ? periodFilter(cursor.name, { from: settings.start, to: settings.end }) : [];
+  const conditions = [...(query.asConfigured ? settings.where : []), ...(query.where ?? [])];
+  // Paging by id takes a filter, and so does sorting by a property.
+  const where = new Where(conditions, defined, SEARCH_FILTERS - period.length - (isById ? 1 : 2));
+  const filters = [...where.filters, ...period];
 
-  const pageSize = Math.max(1, Math.min(query.pageSize ?? SEARCH_PAGE, query.atMost ?? Infinity));
-  const fetcher = new Fetcher(endpoints, selection.namesOf(properties), { pageSize });
+  const atMost = where.isExact ? query.atMost : undefined;
+  const pageSize = Math.max(1, Math.min(query.pageSize ?? SEARCH_PAGE, atMost ?? Infinity));
+  const testedOnly = where.isExact ? [] : where.properties.filter((it) => !properties.includes(it));
+  const fetcher = new Fetcher(endpoints, selection.namesOf([...properties, ...testedOnly]), { pageSize });
   const pages = query.ids
     ? withIds(fetcher, query.ids, filters)
     : !isById
-      ? byProperty(fetcher, filters, { sortBy, descending, pageSize, atMost: query.atMost })
+      ? byProperty(fetcher, filters, { sortBy, descending, pageSize, atMost })
       : filters.length > 0 || descending
         ? searched(fetcher, filters, descending)
         : listed(fetcher);
   const toRow = rowMaker(properties);
-  for await (const records of pages) yield records.map(toRow);
+  for await (const records of pages) yield records.filter(where.meetsRest).map((it) => toRow(without(testedOnly, it)));
 }
 
 async function* listed(fetcher: Fetcher): Pages {

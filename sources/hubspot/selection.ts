@@ -1,10 +1,12 @@
-import { rowFilter } from '../../src/sdk/index.ts';
-import type { CrmRecord, Endpoints } from './endpoints.ts';
-import { conditionFilter, type Filter } from './filters.ts';
+import type { ColumnType } from '../../src/sdk/index.ts';
+import { type CrmRecord, type Endpoints, SEARCH_FILTERS } from './endpoints.ts';
 import type { Settings } from './options.ts';
-import { columnsOf, type Property, type PropertySet } from './properties.ts';
-import { rowMaker } from './rows.ts';
+import type { Property, PropertySet } from './properties.ts';
 import { timeOf } from './values.ts';
+import { Where } from './where.ts';
+
+/** Property names with the types of their columns. */
+export type PropertyTypes = Readonly<Record<string, ColumnType>>;
 
 /** A stream's settings, checked against the account's properties of the moment. */
 export class Selection {
@@ -14,9 +16,13 @@ export class Selection {
   /** HubSpot's time before any record was read. */
   readonly startedAt: number;
   readonly properties: readonly Property[];
+  /** Of those properties that the account defines. */
+  readonly propertyTypes: PropertyTypes;
   /** The property that `start`, `end` and the cursor go by. Its value is a record's stamp. */
   readonly cursor: Property;
-  readonly where: readonly Filter[];
+  readonly where: Where;
+  /** Differs whenever the settings ask for other records. */
+  readonly scope: string;
 
   constructor(endpoints: Endpoints, defined: PropertySet, settings: Settings) {
     this.endpoints = endpoints;
@@ -24,8 +30,13 @@ export class Selection {
     this.settings = settings;
     this.startedAt = endpoints.api.now;
     this.properties = defined.select(settings);
+    const present = this.properties.filter(({ name }) => !defined.absent.has(name));
+    this.propertyTypes = Object.fromEntries(present.map(({ name, type }) => [name, type]));
     this.cursor = defined.cursor(settings);
-    this.where = settings.where.map((condition) => conditionFilter(condition, defined));
+    // A range of ids and a range of stamps take a filter each.
+    this.where = new Where(settings.where, defined, SEARCH_FILTERS - 2);
+    const types = this.where.properties.map(({ type }) => type);
+    this.scope = JSON.stringify([this.cursor.name, settings.start, settings.end, settings.where, types]);
   }
 
   /** The names to request for these properties, with the cursor's first. */
@@ -36,16 +47,5 @@ export class Selection {
 
   stampOf(record: CrmRecord): number | undefined {
     return timeOf(record.properties[this.cursor.name]);
-  }
-
-  /** The ids of those records whose own values, read afresh, do not meet `where`. */
-  async failing(ids: readonly string[]): Promise<Set<string>> {
-    const conditions = this.settings.where;
-    const tested = conditions.map(({ field }) => this.defined.named(field));
-    const byColumn = conditions.map((it) => ({ ...it, field: this.defined.named(it.field).column }));
-    const meets = rowFilter(this.endpoints.type.name, columnsOf(tested), byColumn);
-    const toRow = rowMaker(tested);
-    const records = await this.endpoints.batch(this.namesOf(tested), ids);
-    return new Set(records.filter((record) => !meets(toRow(record))).map(({ id }) => id));
   }
 }

@@ -63,6 +63,7 @@ export async function readStream({ context, store, stream, shape, full }: ReadJo
 
   async function read(): Promise<void> {
     const take = batchTaker(loader, resource, tableOf(declared));
+    if (state !== undefined && resource.reviseState) await loader.checkpoint(resource.reviseState(state));
     await loader.start();
     signal.throwIfAborted();
     for await (const batch of resource.read(readContext)) {

@@ -85,6 +85,8 @@ export interface Resource<C extends Columns = Columns, State = Json> {
   readonly outlastsSource?: boolean;
   /** Asks the source for today's columns. It is awaited before `read`, and the table is altered to match. */
   describe?(): Promise<Columns>;
+  /** The state to commit along with that alteration, so that no crash leaves one that speaks of a dropped column. */
+  reviseState?(state: State): State;
   read(context: ReadContext<State>): AsyncIterable<Batch<C, State>>;
   /** For `mflow discover`: finds out by a real request whether the stream can be read. */
   check?(): Promise<Availability>;

@@ -84,6 +84,29 @@ describe('changes', () => {
     await expectExact();
   });
 
+  it.each([
+    [3, 1],
+    [7, 7],
+  ])('gets one that is indexed after the lookback, behind %i busy periods, within %i runs', async (periods, runs) => {
+    const { sandbox, account, run, expectExact } = await setUp({ contacts: 250 * periods + 250 }, [narrow()], {
+      lookback: 0,
+    });
+    const ids = account.ids('contacts');
+    const times = [];
+    await run();
+    for (let n = 0; n <= periods; n++) {
+      sandbox.advance(MINUTE);
+      times.push(sandbox.now() - 1000);
+      account.updateMany('contacts', ids.slice(250 * n, 250 * n + 250), { email: `${n}@example.test` });
+      sandbox.advance(MINUTE);
+      await run();
+    }
+
+    account.update('contacts', ids[7], { email: 'second@example.test' }, { at: times[1] });
+    for (let n = 0; n < runs; n++) await run();
+    await expectExact();
+  });
+
   it('refreshes a calculated value by reconcile, by --full and under mode: full', async () => {
     const { sandbox, account, run, configure, expectExact } = await setUp({ contacts: 50 }, ['contacts']);
     const recalculate = (score) => account.recalculate('contacts', account.ids('contacts')[3], { hubspotscore: score });
@@ -183,7 +206,7 @@ describe('deletions', () => {
   });
 
   it('flags deleted, erased and merged records under deleted: keep, until that is taken back', async () => {
-    const { account, run, sql, configure, expectExact } = await setUp({ contacts: 400 }, [
+    const { account, run, sql, configure, expectExact } = await setUp({ contacts: 400, archived: 0 }, [
       narrow('contacts', { deleted: 'keep' }),
     ]);
     const [archived, erased, survivor, merged] = account.ids('contacts');
@@ -207,6 +230,39 @@ describe('deletions', () => {
     configure([narrow()]);
     expect((await run()).deleted).toBe(2);
     await expectExact();
+  });
+});
+
+describe('the recycle bin under deleted: keep', () => {
+  const kept = (more = {}) => [narrow('deals', { deleted: 'keep', ...more })];
+  const options = { contacts: 10, counts: { deals: 400 }, archived: 0 };
+  const FLAGGED = 'select id from hubspot.deals where archived and archived_at is not null order by id::bigint';
+
+  it('is loaded with the stream, within its where, and not on later runs', async () => {
+    const { sandbox, account, run, sql } = await setUp(options, kept({ where: 'amount >= 9000' }));
+    const deleted = account.records('deals').slice(0, 250);
+    for (const { id } of deleted) account.archive('deals', id);
+    await run();
+    const wanted = deleted.filter(({ properties }) => Number(properties.amount) >= 9000);
+    expect(await sql(FLAGGED)).toEqual(wanted.map(({ id }) => ({ id })));
+    await run();
+    expect(sandbox.requests.count({ kind: 'list' })).toBe(0);
+  });
+
+  it('is loaded when the option is turned on or a property is added, unless HubSpot does not list it', async () => {
+    const { sandbox, account, run, sql, configure } = await setUp(options, [narrow('deals')]);
+    const [id] = account.ids('deals');
+    account.update('deals', id, { dealname: 'Gone' });
+    account.archive('deals', id);
+    await run();
+    configure(kept());
+    await run();
+    expect(await sql(FLAGGED)).toEqual([{ id }]);
+    configure(kept({ properties: ['amount', 'dealname'] }));
+    await run();
+    expect(await sql('select dealname from hubspot.deals where archived')).toEqual([{ dealname: 'Gone' }]);
+    sandbox.set({ archivedListRefused: ['deals'] });
+    expect((await run({ full: true })).deleted).toBe(0);
   });
 });
 

@@ -1,4 +1,5 @@
 import { describe, expect, it } from 'vitest';
+import { extract } from '../../src/pipeline/extract.ts';
 import { narrow, setUp } from './harness.ts';
 
 const ODD = {
@@ -158,6 +159,20 @@ describe('changed properties', () => {
     expect(await sql("select count(properties ->> 'email')::int as n from hubspot.contacts")).toEqual([{ n: 0 }]);
     await expectExact();
     configure([{ contacts: { properties: ['city', 'email'] } }]);
+    await run();
+    await expectExact();
+  });
+
+  it('refills a column that comes back after a run that ended just as it was dropped', async () => {
+    const both = [narrow('contacts', { properties: ['email', 'firstname'] })];
+    const { run, sql, configure, workspace, expectExact } = await setUp({ contacts: 300 }, both);
+    await run();
+    configure([narrow()]);
+    const stop = new AbortController();
+    const emit = ({ kind, subject }) => kind === 'started' && subject === 'hubspot.contacts' && stop.abort();
+    await extract({ ...workspace(stop.signal), emit }, {});
+    expect(await sql("from (describe hubspot.contacts) where column_name = 'firstname'")).toEqual([]);
+    configure(both);
     await run();
     await expectExact();
   });

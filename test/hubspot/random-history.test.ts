@@ -64,10 +64,9 @@ const history = fc.record({
   steps: fc.array(step, { minLength: 3, maxLength: 6 }),
 });
 
-/** `seen` holds the ids that have been staged. Restoring another, unstamped, could cancel out a deletion in every count. */
-function apply(account, { kind, count, pick }, seen) {
-  const pool =
-    kind === 'restore' ? account.ids('deals', { archived: true }).filter((id) => seen.has(id)) : account.ids('deals');
+/** Adds to `restored` the ids that it restores. */
+function apply(account, { kind, count, pick }, restored) {
+  const pool = account.ids('deals', { archived: kind === 'restore' });
   const stride = 1 + (pick % 7);
   const ids = [...new Set(Array.from({ length: count }, (_, n) => pool[(pick + n * stride) % pool.length]))].filter(
     Boolean,
@@ -86,6 +85,7 @@ function apply(account, { kind, count, pick }, seen) {
     for (const id of ids.filter((it) => !merged.has(it))) {
       try {
         account.restore('deals', id);
+        restored.add(id);
       } catch (error) {
         // It was merged into a record that has since been deleted.
         if (!/can be restored/.test(error.message)) throw error;
@@ -106,28 +106,32 @@ it.each(fc.sample(history, { seed: SEED, numRuns: HISTORIES }).map((it, n) => [n
       { ...quirks, contacts: 5, counts: { deals } },
       streams(),
     );
-    const seen = new Set();
+    const restored = new Set();
 
     for (const { changes, addsProperty, newScope, ...trouble } of steps) {
-      for (const it of changes) apply(account, it, seen);
+      for (const it of changes) apply(account, it, restored);
       if (addsProperty) {
         properties.push(`added_${properties.length}`);
         account.addProperty('deals', { name: properties.at(-1), type: 'number' }, (id) => id.slice(-2));
       }
       scope = newScope ?? scope;
       configure(streams(), { reconcile: 'never' });
-      await troubledRun({ sandbox, attempt }, trouble, (it) => apply(account, it, seen));
-      for (const { id } of await sql('select id from hubspot.deals')) seen.add(id);
+      await troubledRun({ sandbox, attempt }, trouble, (it) => apply(account, it, restored));
     }
 
     sandbox.set({ faultRate: 0 });
     sandbox.advance(quirks.searchLagMs);
     await run();
-    await expectExact(
-      'deals',
-      ({ properties: { amount, hs_lastmodifieddate } }) =>
-        Number(amount) >= (scope.least ?? 0) && hs_lastmodifieddate >= (scope.start ?? ''),
-    );
+    const isWanted = ({ properties: { amount, hs_lastmodifieddate } }) =>
+      Number(amount) >= (scope.least ?? 0) && hs_lastmodifieddate >= (scope.start ?? '');
+    // Only restores that move no time may wait for a full read, and only when as many deletions hide them from the count.
+    const staged = new Set((await sql('select id from hubspot.deals where not archived')).map(({ id }) => id));
+    const wanted = account.records('deals').filter(isWanted);
+    const missing = wanted.filter(({ id }) => !staged.has(id)).map(({ id }) => id);
+    expect(missing.filter((id) => quirks.restoreMovesTimestamp || !restored.has(id))).toEqual([]);
+    expect(staged.size).toBe(wanted.length);
+    if (missing.length > 0) await run({ full: true });
+    await expectExact('deals', isWanted);
     expect(await run()).toMatchObject({ inserted: 0, updated: 0, deleted: 0 });
   },
 );

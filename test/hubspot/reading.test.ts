@@ -20,6 +20,7 @@ describe('read', () => {
   it('filters by every operator, on a stream that project.yml does not list', async () => {
     const { account, workspace } = await setUp({ contacts: 10, counts: { deals: 450 } }, ['owners']);
     account.update('deals', account.ids('deals')[0], { dealname: 'Zebra crossing', amount: '' });
+    account.update('deals', account.ids('deals')[1], { dealname: 'A zebra' });
     const amount =
       (test) =>
       ({ amount }) =>
@@ -35,6 +36,8 @@ describe('read', () => {
       'dealname in (Zebra Crossing, none)': (it) => it.dealname === 'Zebra crossing',
       'dealname like zeb%': (it) => it.dealname === 'Zebra crossing',
       'dealname contains EBR': (it) => /ebr/i.test(it.dealname),
+      'dealname contains bra cross': (it) => it.dealname === 'Zebra crossing',
+      [`${'id is not null and '.repeat(6)}amount < 5000`]: amount((n) => n < 5000),
       'hs_is_closed = true': (it) => it.hs_is_closed === 'true',
     };
     for (const [where, test] of Object.entries(cases)) {

@@ -25,6 +25,41 @@ describe('where', () => {
     }
   });
 
+  it.each([
+    ['a pattern to the whole value', ['dealname like renew%']],
+    ['more conditions than a search takes', [...Array(4).fill('id is not null'), 'dealname in (Renewal, Renewed)']],
+  ])('applies %s, and stages no property for it', async (_, where) => {
+    const { account, run, sql, expectExact } = await setUp(deals, [narrow('deals', { where })]);
+    const ids = account.ids('deals');
+    const isRenewal = ({ id }) => /^renew/i.test(account.get('deals', id).properties.dealname);
+    account.updateMany('deals', ids, { dealname: '' });
+    account.updateMany('deals', ids.slice(0, 500), { dealname: 'Renewal' });
+    await run();
+
+    // One record joins the matches of the search as another leaves them.
+    account.update('deals', ids[600], { dealname: 'Acme renewal' });
+    account.update('deals', ids[1], { dealname: 'Lost renewal' });
+    account.erase('deals', ids[0]);
+    expect(await run()).toMatchObject({ inserted: 0, deleted: 2 });
+    account.update('deals', ids[600], { dealname: 'Renewed' });
+    account.archive('deals', ids[2]);
+    expect(await run()).toMatchObject({ inserted: 1, deleted: 1 });
+    await expectExact('deals', isRenewal);
+    expect(await sql("from hubspot.deals where json_exists(properties, 'dealname')")).toEqual([]);
+  });
+
+  it('goes back to increments once the search has no false match', async () => {
+    const streams = [narrow('contacts', { where: 'email like sales%' })];
+    const { account, run } = await setUp({ contacts: 5 }, streams);
+    account.create('contacts', { email: 'sales@example.test' });
+    const id = account.create('contacts', { email: 'no.sales@example.test' });
+    expect((await run()).inserted).toBe(1);
+    account.erase('contacts', id);
+    account.create('contacts', { email: 'sales2@example.test' }, { at: Date.UTC(2026, 0, 1) });
+    expect((await run()).read).toBe(2);
+    expect((await run()).read).toBeLessThan(2);
+  });
+
   it('keeps a row that matches while the index holds a version that did not', async () => {
     const { sandbox, account, run } = await setUp(deals, [narrow('deals', { where: ['amount >= 9000'] })]);
     await run();
@@ -122,7 +157,6 @@ describe('options', () => {
     [[{ deals: { wher: 'amount > 1' } }], {}, /where/],
     [[{ deals: { where: 'amount >' } }], {}, /needs a value/],
     [[{ deals: { where: 'amount > lots' } }], {}, /cannot be compared/],
-    [[{ deals: { where: ['a = 1', 'b = 1', 'c = 1', 'd = 1', 'e = 1'] } }], {}, /at most 4/],
     [[{ deals: { cursor: 'amount' } }], {}, /not a date and time/],
     [[{ owners: { where: 'emial is null' } }], {}, /email/],
     [['deals', 'deals'], {}, /twice/],

@@ -1,7 +1,7 @@
 import { type CrmRecord, pagesById, SEARCH_CAP, SEARCH_PAGE } from '../endpoints.ts';
 import { ALL_IDS, idFilter, type IdRange, overlap, type Period } from '../filters.ts';
 import { isCurrent } from './confirm.ts';
-import { idsIn, unmet } from './ledger.ts';
+import { idsIn, missingFrom } from './staged-rows.ts';
 import type { Run } from './run.ts';
 
 /** A part of the records whose staged ids are at hand. */
@@ -29,7 +29,7 @@ export class Comparison {
   async period(within: Period): Promise<string[]> {
     const period = overlap(this.#run.period, within);
     if ((period.from ?? -Infinity) >= (period.to ?? Infinity)) return [];
-    const rows = await this.#run.ledger.count(period);
+    const rows = await this.#run.staged.count(period);
     if (rows <= SEARCH_PAGE) return this.#list(await this.#part(period));
     const total = await this.#count(period, ALL_IDS);
     return total === rows ? [] : this.#bisect(await this.#part(period), total);
@@ -37,24 +37,24 @@ export class Comparison {
 
   /** Goes by the total of the whole stream. If that agrees, two differences may cancel out, so a part is counted too. */
   async whole(total: number | undefined, share: number): Promise<string[]> {
-    const { ledger, period } = this.#run;
-    const rows = await ledger.count(period);
+    const { staged, period } = this.#run;
+    const rows = await staged.count(period);
     if (total !== rows) return this.#bisect(await this.#part(period), total);
     const rank = Math.floor(rows * share);
-    const at = await ledger.idAt(rank, period);
+    const at = await staged.idAt(rank, period);
     const below = await this.#count(period, { ...ALL_IDS, to: at });
     return below === rank ? [] : this.#halves(await this.#part(period), at, total);
   }
 
   /** The listed records that staging lacks in this version, and the staged ids that are not listed. */
   async differences(records: readonly CrmRecord[], staged: BigInt64Array): Promise<string[]> {
-    const entries = await this.#run.ledger.entries(records.map(({ id }) => id));
+    const entries = await this.#run.staged.versions(records.map(({ id }) => id));
     const changed = records.filter((record) => !isCurrent(this.#run, record, entries.get(record.id)));
-    return [...changed.map(({ id }) => id), ...unmet(staged, records)];
+    return [...changed.map(({ id }) => id), ...missingFrom(staged, records)];
   }
 
   async #part(period: Period): Promise<Part> {
-    return { period, range: ALL_IDS, ids: await this.#run.ledger.ids(period) };
+    return { period, range: ALL_IDS, ids: await this.#run.staged.ids(period) };
   }
 
   /** `total` is undefined where it is capped. */

@@ -1,8 +1,8 @@
 import { BATCH_SIZE, chunks, type CrmRecord, pagesById } from '../endpoints.ts';
 import { type Filter, idsFilter } from '../filters.ts';
 import { ID_PROPERTY, MERGED_IDS } from '../object-types.ts';
-import type { Entry } from './ledger.ts';
-import type { Run, Steps } from './run.ts';
+import type { StagedVersion } from './staged-rows.ts';
+import type { Run, Step, Steps } from './run.ts';
 
 /** How long HubSpot can restore a deleted record. */
 const RESTORABLE_MS = 90 * 86_400_000;
@@ -13,25 +13,26 @@ const SETTLED_MS = 3_600_000;
  * Settles records that are in doubt by reading them, which is the only ground on which a row is ever removed.
  * Resolves to the number of rows that differed.
  */
-export async function* confirm(run: Run, doubts: Iterable<string>): Steps<number> {
+export async function* confirm(run: Run, doubted: Iterable<string>): Steps<number> {
   const { concurrency, pageSize = BATCH_SIZE } = run.selection.settings;
-  const fresh = [...new Set(doubts)].filter((id) => !run.confirmed.has(id));
+  const fresh = [...new Set(doubted)].filter((id) => !run.confirmed.has(id));
   let differed = 0;
   for (const batches of chunks(chunks(fresh, Math.min(pageSize, BATCH_SIZE)), concurrency)) {
     const replies = await Promise.all(batches.map((ids) => run.fetcher.batch(ids)));
     const asked = batches.flat();
     const alive = new Map(replies.flat().map((record) => [record.id, record]));
-    const staged = await run.ledger.entries([...asked, ...alive.keys()]);
+    const staged = await run.staged.versions([...asked, ...alive.keys()]);
     const gone = asked.filter((id) => !alive.has(id) && staged.get(id)?.archived === false);
     differed += yield* settleLive(run, [...alive.values()], staged);
     differed += yield* settleGone(run, gone);
-    yield remember(run, asked, gone, alive);
+    for (const id of asked) run.confirmed.add(id);
+    yield watchDeleted(run, gone, alive);
   }
   return differed;
 }
 
 /** Whether staging holds this version of the record. */
-export function isCurrent(run: Run, record: CrmRecord, entry: Entry | undefined): boolean {
+export function isCurrent(run: Run, record: CrmRecord, entry: StagedVersion | undefined): boolean {
   return (
     entry?.archived === false &&
     entry.updatedAt === Date.parse(record.updatedAt) &&
@@ -39,9 +40,13 @@ export function isCurrent(run: Run, record: CrmRecord, entry: Entry | undefined)
   );
 }
 
-async function* settleLive(run: Run, records: readonly CrmRecord[], staged: ReadonlyMap<string, Entry>): Steps<number> {
+async function* settleLive(
+  run: Run,
+  records: readonly CrmRecord[],
+  staged: ReadonlyMap<string, StagedVersion>,
+): Steps<number> {
   const { start = -Infinity, end = Infinity } = run.selection.settings;
-  const { floor = -Infinity } = run.state;
+  const { skipsBefore = -Infinity } = run.state;
   const pastEnd = new Set(run.state.pastEnd);
   const inPeriod: CrmRecord[] = [];
   const unwanted: CrmRecord[] = [];
@@ -52,7 +57,7 @@ async function* settleLive(run: Run, records: readonly CrmRecord[], staged: Read
     if (stamp >= end) {
       if (entry?.archived === false) pastEnd.add(record.id);
     } else if (stamp < start) unwanted.push(record);
-    else if (entry || stamp >= floor) inPeriod.push(record);
+    else if (entry || stamp >= skipsBefore) inPeriod.push(record);
   }
   const { wanted, refused } = await judgeWhere(run, inPeriod, staged);
   const removed = [...unwanted, ...refused].filter(({ id }) => staged.has(id));
@@ -72,21 +77,21 @@ async function* settleLive(run: Run, records: readonly CrmRecord[], staged: Read
 async function judgeWhere(
   run: Run,
   records: readonly CrmRecord[],
-  staged: ReadonlyMap<string, Entry>,
+  staged: ReadonlyMap<string, StagedVersion>,
 ): Promise<Record<'wanted' | 'refused', readonly CrmRecord[]>> {
   const { selection } = run;
-  if (selection.where.length === 0) return { wanted: records, refused: [] };
+  const { where } = selection;
+  if (where.filters.length === 0) return { wanted: records, refused: [] };
   const wanted: CrmRecord[] = [];
   const refused: CrmRecord[] = [];
   const settledBefore = selection.startedAt - Math.max(selection.settings.lookback, SETTLED_MS);
   for (const part of chunks(records, BATCH_SIZE)) {
-    const matching = await indexed(run, part, selection.where);
+    const matching = await indexed(run, part, where.filters);
     const disputed = part.filter(({ id }) => !matching.has(id) && staged.has(id));
-    const failing = await selection.failing(disputed.map(({ id }) => id));
-    const settled = disputed.filter(({ id, updatedAt }) => !failing.has(id) && Date.parse(updatedAt) < settledBefore);
+    const settled = disputed.filter((it) => where.meetsAll(it) && Date.parse(it.updatedAt) < settledBefore);
     const overruled = await indexed(run, settled, []);
-    wanted.push(...part.filter(({ id }) => matching.has(id)));
-    for (const record of disputed) (failing.has(record.id) || overruled.has(record.id) ? refused : wanted).push(record);
+    for (const it of part) if (matching.has(it.id)) (run.isTrueMatch(it) ? wanted : refused).push(it);
+    for (const it of disputed) (where.meetsAll(it) && !overruled.has(it.id) ? wanted : refused).push(it);
   }
   return { wanted, refused };
 }
@@ -120,13 +125,7 @@ async function* settleGone(run: Run, ids: readonly string[]): Steps<number> {
 }
 
 /** Keeps the latest deletions under watch, because a restore need not move any time. */
-function remember(
-  run: Run,
-  asked: readonly string[],
-  gone: readonly string[],
-  alive: ReadonlyMap<string, CrmRecord>,
-): ReturnType<Run['save']> {
-  for (const id of asked) run.confirmed.add(id);
+function watchDeleted(run: Run, gone: readonly string[], alive: ReadonlyMap<string, CrmRecord>): Step {
   const { deleted, pastEnd } = run.state;
   const merged = new Set([...alive.values()].flatMap(({ properties }) => properties[MERGED_IDS]?.split(';') ?? []));
   const ids = [...(deleted?.ids ?? []), ...gone].filter((id) => !alive.has(id) && !merged.has(id));

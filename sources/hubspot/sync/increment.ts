@@ -2,57 +2,53 @@ import { BATCH_SIZE, exactTotal, type Page } from '../endpoints.ts';
 import { overlap, type Period } from '../filters.ts';
 import { Comparison } from './compare.ts';
 import { confirm } from './confirm.ts';
-import { CLOCK_STEP_MS, marksAfterRun, periodsBelow } from './marks.ts';
+import { cursorAt, runPass } from './pass.ts';
+import { CLOCK_STEP_MS, periodsBelow, runStartsAfter, usefulRunStarts } from './periods.ts';
 import type { Run, Steps } from './run.ts';
-import { cursorAt, runSweep } from './sweep.ts';
 
 /** Multiples of it spread evenly between 0 and 1, and never repeat. */
 const GOLDEN_RATIO = (Math.sqrt(5) - 1) / 2;
 /** The requests that go to periods before the lookback, in case the index lags by more. */
-const OLDER_CHECKS = { idle: 1, busy: 3 };
+const OLDER_CHECKS = { idle: 3, busy: 6 };
 
 /**
  * Brings a loaded stream up to date. One search gives the latest 200 stamps and the total. What is newer than the last
  * run is read; the rest is compared by counts, and looked at only where they differ.
  */
 export async function* increment(run: Run): Steps {
-  const { selection, ledger } = run;
-  const { cursor = 0, marks, scope, turn } = run.state;
-  const unread = marks.at(-1) ?? cursor;
+  const { selection, staged } = run;
+  const { cursor = 0, runStarts, scope, increments } = run.state;
+  const unreadFrom = runStarts.at(-1) ?? cursor;
   let latest = await latestPage(run);
-  let listedFrom = reachOf(run, latest);
-  let changes = 0;
-  if (listedFrom > unread) {
-    yield* runSweep(run, { kind: 'changes', since: unread, scope });
+  const overflows = completeFrom(run, latest) > unreadFrom;
+  if (overflows) {
+    yield* runPass(run, { kind: 'changes', since: unreadFrom, scope });
     latest = await latestPage(run);
-    listedFrom = Math.min(reachOf(run, latest), unread);
-    changes++;
   }
 
   const comparison = new Comparison(run);
-  const isWhole = latest.after === undefined;
-  const listedIds = await ledger.ids(overlap(run.period, { from: reachOf(run, latest) }));
-  const isWithinSecond = unread > cursor && unread <= cursor + CLOCK_STEP_MS;
-  // Two edits can share a stamp, and the last run may have come between them if that is the very last stamp it saw.
-  const tied = latest.records.filter((record) => isWithinSecond && selection.stampOf(record) === unread - 1);
-  changes += yield* confirm(run, [
-    ...(await comparison.differences(latest.records, listedIds)),
-    ...(tied.length < BATCH_SIZE ? tied.map(({ id }) => id) : []),
-    ...(isWhole ? [] : (run.state.deleted?.ids ?? [])),
+  const listedFrom = completeFrom(run, latest);
+  const listsAll = latest.after === undefined;
+  const differed = yield* confirm(run, [
+    ...(await comparison.differences(latest.records, await staged.ids(overlap(run.period, { from: listedFrom })))),
+    ...tiedIds(run, latest, cursor, unreadFrom),
+    ...(listsAll ? [] : (run.state.deleted?.ids ?? [])),
     ...run.state.pastEnd,
   ]);
-  if (changes > 0) yield* confirm(run, await ledger.mergedAway());
+  const isBusy = overflows || differed > 0;
+  if (isBusy) yield* confirm(run, await staged.mergedAway());
 
-  if (!isWhole) {
-    const periods = yield* planPeriods(run, listedFrom);
-    const checkPeriods = (): Steps => comparePeriods(run, comparison, periods, cursor, changes > 0);
-    const share = ((turn + 1) * GOLDEN_RATIO) % 1;
-    yield* checkPeriods();
+  if (!listsAll) {
+    const periods = await periodsBelow(run, Math.min(listedFrom, unreadFrom));
+    yield run.save({ runStarts: await usefulRunStarts(run) });
+    const share = ((increments + 1) * GOLDEN_RATIO) % 1;
+    yield* comparePeriods(run, comparison, periods, isBusy);
+    const found = yield* confirm(run, await comparison.whole(exactTotal(latest), share));
     // A deletion can have hidden a late arrival in the same period.
-    if ((yield* confirm(run, await comparison.whole(exactTotal(latest), share))) > 0) yield* checkPeriods();
+    if (found > 0) yield* comparePeriods(run, comparison, periods, isBusy);
   }
   const at = selection.startedAt;
-  yield run.save({ cursor: cursorAt(run, at), marks: await marksAfterRun(run, at), turn: turn + 1 });
+  yield run.save({ cursor: cursorAt(run, at), runStarts: await runStartsAfter(run, at), increments: increments + 1 });
 }
 
 function latestPage(run: Run): Promise<Page> {
@@ -61,37 +57,41 @@ function latestPage(run: Run): Promise<Page> {
 }
 
 /** The stamp from which a page of the latest records has them all. */
-function reachOf({ selection }: Run, { records, after }: Page): number {
+function completeFrom({ selection }: Run, { records, after }: Page): number {
   if (after === undefined) return -Infinity;
   return Math.min(...records.map((record) => (selection.stampOf(record) ?? Infinity) + 1), Number.MAX_SAFE_INTEGER);
 }
 
-/** Also drops the marks that have no row just below them, and so separate nothing. */
-async function* planPeriods(run: Run, to: number): Steps<Required<Period>[]> {
-  const all = run.state.marks;
-  const marks = all.filter((mark) => mark < to);
-  const counts = await run.ledger.histogram(all, run.period);
-  yield run.save({ marks: all.filter((_, index) => index === 0 || index === all.length - 1 || counts[index] !== 0) });
-  if (marks.length === 0) return [];
-  return periodsBelow(to, marks, await run.ledger.histogram(marks, overlap(run.period, { to })));
+/** Two edits can share a stamp, and the last run may have come between them if that is the very last stamp it saw. */
+function tiedIds({ selection }: Run, latest: Page, cursor: number, unreadFrom: number): string[] {
+  if (unreadFrom <= cursor || unreadFrom > cursor + CLOCK_STEP_MS) return [];
+  const tied = latest.records.filter((record) => selection.stampOf(record) === unreadFrom - 1);
+  return tied.length < BATCH_SIZE ? tied.map(({ id }) => id) : [];
 }
 
-/** Every period in the lookback, and a few before it. Once one of those shows a late edit, all are compared. */
+/** Compares every period in the lookback, and a few before it. Once one shows a late edit, all are compared. */
 async function* comparePeriods(
   run: Run,
   comparison: Comparison,
   periods: readonly Required<Period>[],
-  cursor: number,
   isBusy: boolean,
 ): Steps {
+  const { cursor = 0, increments } = run.state;
   const lookbackStart = cursor - run.selection.settings.lookback;
-  let allowance = isBusy ? OLDER_CHECKS.busy : OLDER_CHECKS.idle;
-  for (const [index, period] of periods.entries()) {
-    const isOlder = period.to <= lookbackStart;
-    if (isOlder && --allowance === 0 && index < periods.length - 1) {
-      const rest = { from: periods.at(-1)?.from, to: period.to };
-      if ((yield* confirm(run, await comparison.period(rest))) === 0) return;
-    }
-    if ((yield* confirm(run, await comparison.period(period))) > 0) allowance = Infinity;
-  }
+  const recent = periods.filter(({ to }) => to > lookbackStart);
+  const older = sample(periods.slice(recent.length), OLDER_CHECKS[isBusy ? 'busy' : 'idle'], increments);
+  const chosen = [...recent, ...older];
+  let differed = 0;
+  for (const period of chosen) differed += yield* confirm(run, await comparison.period(period));
+  if (differed === 0) return;
+  for (const period of periods) if (!chosen.includes(period)) yield* confirm(run, await comparison.period(period));
+}
+
+/** At most `size` periods to stand for all: the latest ones, the rest as one, and one of the rest, each in its turn. */
+function sample(periods: readonly Required<Period>[], size: number, turn: number): readonly Period[] {
+  if (periods.length <= size) return periods;
+  // Oldest first, so that new periods do not shift the turns.
+  const rest = periods.slice(size - 2).reverse();
+  const index = turn % rest.length;
+  return [...periods.slice(0, size - 2), { from: rest[0]?.from, to: rest.at(-1)?.to }, ...rest.slice(index, index + 1)];
 }

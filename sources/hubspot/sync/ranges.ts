@@ -1,6 +1,8 @@
+import { SEARCH_PAGE } from '../endpoints.ts';
 import { ALL_IDS, type IdRange } from '../filters.ts';
 import type { Position } from './state.ts';
 
+/** A kind of request, with a rate limit of its own. */
 export type Lane = 'list' | 'search';
 
 /** One request's hold on the start of a range. */
@@ -22,7 +24,9 @@ export interface Outlook {
   /** The least and the most that a lane keeps when another takes the rest of its range. */
   readonly share: { readonly least: number; readonly most: number };
   /** The id after the last one known. */
-  readonly top: bigint;
+  readonly idsEnd: bigint;
+  /** Search reads only below this id. Without it there is no list to read the rest, and search reads all. */
+  readonly listOnlyFrom?: bigint;
 }
 
 /**
@@ -44,13 +48,19 @@ export class Ranges {
     return this.#ranges.map(({ from, to }) => [String(from), String(to)]);
   }
 
-  /** Work below `limit` for a free lane: a range that nobody holds, or else the far part of the fullest. */
-  claim(lane: Lane, limit: bigint, outlook: Outlook): Claim | undefined {
+  /** Work for a free lane: a range that nobody holds, or else the far part of the fullest. */
+  claim(lane: Lane, outlook: Outlook): Claim | undefined {
+    const listOnlyFrom = lane === 'search' ? outlook.listOnlyFrom : undefined;
+    const limit = listOnlyFrom ?? ALL_IDS.to;
+    // What would not fill a page of a search is left to the list, whose pages are smaller.
+    const suits = ({ from, to, spacing }: Range): boolean =>
+      from < limit && (listOnlyFrom === undefined || !spacing || Number(to - from) / spacing > SEARCH_PAGE);
+    // Searches wait long for their budget, and the end of a scan should not wait with them.
+    const takesOver = lane === 'list' && this.#ranges.every(({ claim }) => claim?.lane === 'search');
     const range =
-      this.#ranges.find(({ claim, from }) => !claim && from < limit) ??
+      this.#ranges.find((it) => !it.claim && suits(it)) ??
       this.#split(limit, outlook) ??
-      // Searches wait long for their budget, and the end of a scan should not wait with them.
-      (lane === 'list' ? this.#ranges.find(({ claim }) => claim?.lane === 'search') : undefined);
+      (takesOver ? this.#ranges[0] : undefined);
     return range && (range.claim = { lane, from: range.from, to: min(range.to, limit) });
   }
 
@@ -71,12 +81,12 @@ export class Ranges {
     return covered;
   }
 
-  #split(limit: bigint, { remaining, share, top }: Outlook): Range | undefined {
+  #split(limit: bigint, { remaining, share, idsEnd }: Outlook): Range | undefined {
     if (remaining < (this.#ranges.length + 1) * share.least) return undefined;
     let fullest: { range: Range; records: number; at: bigint } | undefined;
     for (const range of this.#ranges) {
       if (!range.spacing) continue;
-      const records = Number(min(range.to, top) - range.from) / range.spacing;
+      const records = Number(min(range.to, idsEnd) - range.from) / range.spacing;
       const at = range.from + BigInt(Math.ceil(Math.min(records / 2, share.most) * range.spacing));
       if (records >= 2 * share.least && at < limit && records > (fullest?.records ?? 0))
         fullest = { range, records, at };

@@ -4,8 +4,9 @@ import { Fetcher } from '../fetcher.ts';
 import { type Filter, overlap, type Period, periodFilter } from '../filters.ts';
 import { rowMaker } from '../rows.ts';
 import type { Selection } from '../selection.ts';
-import { Ledger } from './ledger.ts';
-import { NEW_STATE, type SyncState, type Typed } from './state.ts';
+import { without } from '../where.ts';
+import { StagedRows } from './staged-rows.ts';
+import { narrowed, NEW_STATE, type SyncState } from './state.ts';
 
 export type Step = Batch<Columns, SyncState>;
 export type Steps<Result = void> = AsyncGenerator<Step, Result, void>;
@@ -14,7 +15,7 @@ export type Steps<Result = void> = AsyncGenerator<Step, Result, void>;
 export class Run {
   readonly selection: Selection;
   readonly context: ReadContext<SyncState>;
-  readonly ledger: Ledger;
+  readonly staged: StagedRows;
   readonly fetcher: Fetcher;
   /** Ids that a batch read has settled in this run. */
   readonly confirmed = new Set<string>();
@@ -24,16 +25,19 @@ export class Run {
   #hasWarned = false;
 
   constructor(selection: Selection, context: ReadContext<SyncState>) {
-    const { endpoints, defined, settings, properties } = selection;
+    const { endpoints, defined, settings, properties, where } = selection;
     const defaults = defined.select({ allProperties: false, cursor: settings.cursor });
-    const essential = selection.namesOf(defaults.filter((property) => properties.includes(property)));
+    const essential = selection.namesOf([...defaults.filter((it) => properties.includes(it)), ...where.properties]);
+    const names = selection.namesOf([...properties, ...where.properties]);
+    const toRow = rowMaker(properties, context.countUnfit);
+    const testedOnly = where.properties.filter((it) => !properties.includes(it));
     this.selection = selection;
     this.context = context;
     this.#state = context.state ?? NEW_STATE;
     this.#essential = new Set(essential);
-    this.#toRow = rowMaker(properties, context.countUnfit);
-    this.ledger = new Ledger(context.staged, selection.cursor.column, () => this.#state.pastEnd);
-    this.fetcher = new Fetcher(endpoints, selection.namesOf(properties), { essential, pageSize: settings.pageSize });
+    this.#toRow = (record): Row => toRow(without(testedOnly, record));
+    this.staged = new StagedRows(context.staged, selection.cursor.column, () => this.#state.pastEnd);
+    this.fetcher = new Fetcher(endpoints, names, { essential, pageSize: settings.pageSize });
   }
 
   get state(): SyncState {
@@ -43,7 +47,7 @@ export class Run {
   /** The stamps that the stream takes. */
   get period(): Period {
     const { start, end } = this.selection.settings;
-    return overlap({ from: start, to: end }, { from: this.#state.floor });
+    return overlap({ from: start, to: end }, { from: this.#state.skipsBefore });
   }
 
   /** Changes the state, and gives the checkpoint that stores it. */
@@ -54,7 +58,14 @@ export class Run {
 
   /** The search for the stream's records within a period. */
   filters(period: Period = {}): Filter[] {
-    return [...this.selection.where, ...periodFilter(this.selection.cursor.name, overlap(this.period, period))];
+    return [...this.selection.where.filters, ...periodFilter(this.selection.cursor.name, overlap(this.period, period))];
+  }
+
+  /** Tests a record that search has matched against the rest of `where`, and takes note if it fails. */
+  isTrueMatch(record: CrmRecord): boolean {
+    if (this.selection.where.meetsRest(record)) return true;
+    this.save({ hasFalseMatches: true });
+    return false;
   }
 
   /** Stages whole rows. When only the default properties could be fetched, the others keep their staged values. */
@@ -62,7 +73,7 @@ export class Run {
     if (records.length === 0) return;
     if (!this.fetcher.isReduced) return yield { rows: records.map(this.#toRow) };
     yield* this.reportFallback();
-    const staged = await this.ledger.values(records.map(({ id }) => id));
+    const staged = await this.staged.values(records.map(({ id }) => id));
     const completed = records.map((record) => {
       const kept = Object.entries(staged.get(record.id) ?? {}).filter(([name]) => !this.#essential.has(name));
       return { ...record, properties: { ...Object.fromEntries(kept), ...record.properties } };
@@ -77,9 +88,6 @@ export class Run {
       const message = `HubSpot refused every form of request for the properties of ${this.selection.endpoints.type.name}, so only the default ones were read. The others keep their staged values, and the next run asks for them again.`;
       this.context.warn('default_properties_only', message);
     }
-    const essentials = (typed: Typed = {}): Typed =>
-      Object.fromEntries(Object.entries(typed).filter(([name]) => this.#essential.has(name)));
-    const { filled, sweep } = this.#state;
-    yield this.save({ filled: essentials(filled), sweep: sweep && { ...sweep, fills: essentials(sweep.fills) } });
+    yield this.save(narrowed(this.#state, (name) => this.#essential.has(name)));
   }
 }

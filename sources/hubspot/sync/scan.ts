@@ -30,17 +30,17 @@ export interface Scanned {
 interface Survey {
   /** Undefined when the total is capped. */
   readonly total?: number;
-  readonly top: bigint;
+  readonly idsEnd: bigint;
   /** From here on only the list reads, because the newest records may not be indexed yet. */
-  readonly fence: bigint;
+  readonly listOnlyFrom: bigint;
 }
 
 /** The list does not start where a cursor made from an id asks it to. */
 class CursorRefused extends Error {}
 
-const SEARCH_LANES = 3;
-/** Each split wastes part of a page. Search gains little from more lanes, so it splits only into long ranges. */
-const LEAST_SHARE = { both: 250, search: 3200 };
+const MOST_SEARCHES = 3;
+/** The fewest records to split off. Each split wastes part of a page, and search alone gains little from one. */
+const LEAST_SHARE = { both: 150, search: 3200 };
 
 /** Reads every record that a plan names, once and in no order, as fast as both of HubSpot's budgets allow. */
 export async function* scan(plan: ScanPlan, position: Position = {}): AsyncGenerator<Scanned, void> {
@@ -67,36 +67,39 @@ class Scan {
     try {
       if (position.by === 'search' || !this.#plan.mayList) yield* this.#inRanges(position.ranges);
       else if (position.by === 'both') yield* this.#inRanges(position.ranges, await this.#survey());
-      else yield* this.#chain(position, this.#plan.concurrency > 1);
+      else yield* this.#followCursor(position, this.#plan.concurrency > 1);
     } catch (error) {
       if (!(error instanceof CursorRefused)) throw error;
       this.#warnOfCursors();
-      yield* this.#chain({ by: 'chain' }, false);
+      yield* this.#followCursor({ by: 'cursor' }, false);
     }
   }
 
   /** Follows the list's own cursor, which always works, until it is known that ranges would too. */
-  async *#chain(start: Position, mayLeave: boolean): AsyncGenerator<Scanned, void> {
+  async *#followCursor(start: Position, maySplit: boolean): AsyncGenerator<Scanned, void> {
     let from = BigInt(start.ranges?.[0]?.[0] ?? 0);
     let next = this.#list(start.after);
-    let asked: Promise<unknown> | undefined;
-    let survey: Survey | undefined;
+    let surveying: Promise<Survey | undefined> | undefined;
     for (let isFirst = true; ; isFirst = false) {
       const page = await next;
       const { after, lastId } = page;
       const records = this.#accepted(page);
-      const to = after === undefined ? ALL_IDS.to : lastId !== undefined && lastId >= from ? lastId + 1n : from;
-      const ranges = after === undefined ? [] : [[String(to), String(ALL_IDS.to)] as const];
+      if (after === undefined) {
+        return yield { records, covered: [{ ...ALL_IDS, from }], position: { by: 'cursor', ranges: [] } };
+      }
+      const to = lastId !== undefined && lastId >= from ? lastId + 1n : from;
+      const covered = [{ from, to }];
+      const ranges = [[String(to), String(ALL_IDS.to)] as const];
       // When the filters turn down most records, listing them all costs more than searching for the rest.
       const isSparse = isFirst && !start.by && records.length < page.records.length / 2;
-      const by = isSparse ? 'search' : survey ? 'both' : 'chain';
-      if (after !== undefined && by === 'chain') {
-        next = this.#list(after);
-        if (mayLeave) asked ??= this.#surveyIfIdsWork(page).then((result) => (survey = result));
+      const survey = await surveying;
+      if (isSparse || survey) {
+        yield { records, covered, position: { by: survey ? 'both' : 'search', ranges } };
+        return yield* this.#inRanges(ranges, survey, spacingOf(page));
       }
-      yield { records, covered: [{ from, to }], position: { by, ranges, ...(by === 'chain' && { after }) } };
-      if (after === undefined) return;
-      if (by !== 'chain') return yield* this.#inRanges(ranges, survey, spacingOf(page));
+      next = this.#list(after);
+      if (maySplit) surveying ??= this.#surveyIfIdsWork(page);
+      yield { records, covered, position: { by: 'cursor', ranges, after } };
       from = to;
     }
   }
@@ -105,20 +108,17 @@ class Scan {
   async *#inRanges(saved: Position['ranges'], survey?: Survey, spacing?: number): AsyncGenerator<Scanned, void> {
     const { concurrency } = this.#plan;
     const by = survey ? 'both' : 'search';
-    const searches = Math.min(SEARCH_LANES, survey ? Math.floor(concurrency / 4) : concurrency);
+    const searches = Math.min(MOST_SEARCHES, survey ? Math.floor(concurrency / 4) : concurrency);
     const lanes = { search: searches, list: survey ? concurrency - searches : 0 };
-    const limits = { search: survey?.fence ?? ALL_IDS.to, list: ALL_IDS.to };
     const ranges = new Ranges(saved, spacing);
     const requests = new Map<Claim, Promise<[Claim, Page]>>();
     let total = survey ? survey.total : 0;
 
     const launch = (): void => {
-      const remaining = total === undefined ? Infinity : total - this.#read;
-      const most = Math.max(total === undefined ? Math.max(this.#read, SEARCH_CAP) : remaining / 3, LEAST_SHARE[by]);
-      const outlook: Outlook = { remaining, share: { least: LEAST_SHARE[by], most }, top: survey?.top ?? ALL_IDS.to };
+      const outlook = this.#outlook(total, survey);
       for (const lane of ['search', 'list'] satisfies Lane[]) {
         for (let busy = [...requests.keys()].filter((it) => it.lane === lane).length; busy < lanes[lane]; busy++) {
-          const claim = ranges.claim(lane, limits[lane], outlook);
+          const claim = ranges.claim(lane, outlook);
           if (!claim) break;
           requests.set(claim, quietly(this.#fetch(claim).then((page) => [claim, page])));
         }
@@ -139,6 +139,19 @@ class Scan {
       launch();
       yield { records, covered, position };
     }
+  }
+
+  /** `total` is undefined where it is capped. */
+  #outlook(total: number | undefined, survey: Survey | undefined): Outlook {
+    const remaining = total === undefined ? Infinity : total - this.#read;
+    const least = LEAST_SHARE[survey ? 'both' : 'search'];
+    const most = Math.max(total === undefined ? Math.max(this.#read, SEARCH_CAP) : remaining / 3, least);
+    return {
+      remaining,
+      share: { least, most },
+      idsEnd: survey?.idsEnd ?? ALL_IDS.to,
+      listOnlyFrom: survey?.listOnlyFrom,
+    };
   }
 
   async #fetch(claim: Claim): Promise<Page> {
@@ -175,7 +188,7 @@ class Scan {
       this.#plan.fetcher.endpoints.list([ID_PROPERTY], request),
       this.#survey(),
     ]);
-    // The chain reads on whatever went wrong here, and meets any fault that lasts.
+    // The cursor reads on whatever went wrong here, and meets any fault that lasts.
     if (trial.status === 'rejected' && !isRefusedForm(trial.reason)) return undefined;
     if (trial.status === 'rejected' || trial.value.records[0]?.id !== expected.id || !runsFrom(0n, page)) {
       if (!this.#signal.aborted) this.#warnOfCursors();
@@ -189,7 +202,7 @@ class Scan {
     const page = await fetcher.endpoints.search([ID_PROPERTY], { filters, descending: true, signal: this.#signal });
     const total = exactTotal(page);
     if (total !== undefined) expect(total);
-    return { total, top: BigInt(page.records[0]?.id ?? 0) + 1n, fence: page.lastId ?? 0n };
+    return { total, idsEnd: BigInt(page.records[0]?.id ?? 0) + 1n, listOnlyFrom: page.lastId ?? 0n };
   }
 
   #warnOfCursors(): void {

@@ -1,20 +1,18 @@
 import type { ColumnType, CursorAccess } from '../../../src/sdk/index.ts';
 import type { Settings } from '../options.ts';
-
-/** Property names with the types of their columns. */
-export type Typed = Readonly<Record<string, ColumnType>>;
+import type { PropertyTypes } from '../selection.ts';
 
 /** How far a scan has come. Without `by`, it has not begun. */
 export interface Position {
-  /** `chain` follows the list's own cursor, `both` reads ranges by list and search, and `search` by search alone. */
-  readonly by?: 'chain' | 'both' | 'search';
+  /** `cursor` follows the list's own cursor, `both` reads ranges by list and search, and `search` by search alone. */
+  readonly by?: 'cursor' | 'both' | 'search';
   readonly after?: string;
   /** The ranges of ids that are still to be read. */
   readonly ranges?: readonly (readonly [string, string])[];
 }
 
-/** A pass over many records, which a later run resumes if this one cannot finish it. */
-export interface Sweep {
+/** A read of many records, which a later run resumes if this one cannot finish it. */
+export interface Pass {
   /** Every record, those stamped from `since` on, or only the properties in `fills`. */
   readonly kind: 'all' | 'changes' | 'backfill';
   readonly since?: number;
@@ -23,37 +21,49 @@ export interface Sweep {
   /** The scope that it began under. */
   readonly scope?: string;
   /** The properties that every row has once it ends. */
-  readonly fills?: Typed;
+  readonly fills?: PropertyTypes;
   readonly position?: Position;
   /** Staged ids that it should have met and did not, and that have not been confirmed yet. */
-  readonly doubts?: readonly string[];
+  readonly unconfirmed?: readonly string[];
 }
 
 /** What an object's stream keeps between runs. Times are epoch milliseconds by HubSpot's clock. */
 export interface SyncState {
   /** When the last complete run began. Missing until the first load has ended. */
   readonly cursor?: number;
-  /** Times at which recent runs began, ascending: see marks.ts. */
-  readonly marks: readonly number[];
+  /** Times at which recent runs began, ascending: see periods.ts. */
+  readonly runStarts: readonly number[];
   /** The `where`, `start`, `end` and `cursor` under which the rows were staged. */
   readonly scope?: string;
   /** Set by starting at a cursor with no first load: records stamped before it are not looked for. */
-  readonly floor?: number;
+  readonly skipsBefore?: number;
   readonly reconciledAt?: number;
   /** The properties that every row has. */
-  readonly filled: Typed;
-  readonly sweep?: Sweep;
+  readonly filled: PropertyTypes;
+  readonly pass?: Pass;
   /** The ids that were deleted last, and until when they can be restored. */
   readonly deleted?: { readonly ids: readonly string[]; readonly until: number };
   /** Staged records that have since moved past `end`. They stay, but no search finds them. */
   readonly pastEnd: readonly string[];
   /** Whether staging may hold rows of deleted records. */
   readonly keepsDeleted?: boolean;
-  /** Counts runs, so that each checks at another place. */
-  readonly turn: number;
+  /** Set while the recycle bin is still to be read, with the cursor to go on from. */
+  readonly recycleBin?: { readonly after?: string };
+  /** Search matches records that `where` does not, so its counts cannot be compared with staging's. */
+  readonly hasFalseMatches?: boolean;
+  /** How many there have been, so that each checks at another place. */
+  readonly increments: number;
 }
 
-export const NEW_STATE: SyncState = { marks: [], filled: {}, pastEnd: [], turn: 0 };
+export const NEW_STATE: SyncState = { runStarts: [], filled: {}, pastEnd: [], increments: 0 };
+
+/** The state without its claims to have filled the properties that `keeps` turns down. */
+export function narrowed(state: SyncState, keeps: (name: string, type: ColumnType) => boolean): SyncState {
+  const kept = (types: PropertyTypes = {}): PropertyTypes =>
+    Object.fromEntries(Object.entries(types).filter(([name, type]) => keeps(name, type)));
+  const { filled, pass } = state;
+  return { ...state, filled: kept(filled), pass: pass && { ...pass, fills: kept(pass.fills) } };
+}
 
 export function cursorAccess({ lookback }: Settings): CursorAccess<SyncState> {
   return {
@@ -63,10 +73,10 @@ export function cursorAccess({ lookback }: Settings): CursorAccess<SyncState> {
     }),
     move(state = NEW_STATE, time) {
       const since = time - lookback;
-      if (state.cursor === undefined || (state.floor !== undefined && since < state.floor)) {
-        return { ...state, cursor: time, floor: since, scope: undefined, sweep: undefined };
+      if (state.cursor === undefined || (state.skipsBefore !== undefined && since < state.skipsBefore)) {
+        return { ...state, cursor: time, skipsBefore: since, scope: undefined, pass: undefined };
       }
-      return { ...state, cursor: time, sweep: { kind: 'changes', since, scope: state.scope } };
+      return { ...state, cursor: time, pass: { kind: 'changes', since, scope: state.scope } };
     },
   };
 }

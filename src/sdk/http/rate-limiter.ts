@@ -127,7 +127,7 @@ export class RateLimiter {
   /** How much later than a prompt one a call may have arrived. */
   #delayOf(sentAt: number, latency: number | undefined): number {
     // The first replies include setting up connections, so they say little about how quick one can be.
-    if (this.#replies <= 2 * this.#limit) return latency ?? Infinity;
+    if (this.#replies <= Math.min(2 * this.#limit, RECENT_REPLIES)) return latency ?? Infinity;
     if (!this.#paced) return (latency ?? Infinity) - this.#quickest;
     const usual = this.#recent.toSorted((a, b) => a - b)[Math.floor(0.85 * this.#recent.length)] ?? 0;
     return (latency ?? performance.now() - sentAt) - Math.max(this.#quickest, usual - JITTER_MS);

@@ -4,7 +4,7 @@ import { ALL_IDS, type IdRange, type Period } from '../filters.ts';
 import { MERGED_IDS } from '../object-types.ts';
 
 /** What is staged of one record. */
-export interface Entry {
+export interface StagedVersion {
   readonly id: string;
   readonly stamp: number | null;
   readonly updatedAt: number;
@@ -14,7 +14,7 @@ export interface Entry {
 const LISTED = "(select unnest(string_split(?, ',')))";
 
 /** The questions that a sync asks of its staged table. Counts and ids cover only the rows that a search should find. */
-export class Ledger {
+export class StagedRows {
   readonly #staged: Staged;
   readonly #stamp: string;
   readonly #unsearchable: () => readonly string[];
@@ -55,9 +55,9 @@ export class Ledger {
     return row?.stamp ?? undefined;
   }
 
-  async entries(ids: readonly string[]): Promise<Map<string, Entry>> {
+  async versions(ids: readonly string[]): Promise<Map<string, StagedVersion>> {
     const columns = `id, ${this.#stamp}::double as stamp, epoch_ms(updated_at)::double as "updatedAt", archived`;
-    return new Map((await this.#withIds<Entry>(columns, ids)).map((entry) => [entry.id, entry]));
+    return new Map((await this.#withIds<StagedVersion>(columns, ids)).map((entry) => [entry.id, entry]));
   }
 
   async values(ids: readonly string[]): Promise<Map<string, CrmRecord['properties']>> {
@@ -99,7 +99,7 @@ export function idsIn(ids: BigInt64Array, { from, to }: IdRange = ALL_IDS): BigI
 }
 
 /** The staged ids that none of the records has. */
-export function unmet(ids: BigInt64Array, records: readonly CrmRecord[]): string[] {
+export function missingFrom(ids: BigInt64Array, records: readonly CrmRecord[]): string[] {
   if (ids.length === 0) return [];
   const met = new Set(records.map(({ id }) => id));
   return Array.from(ids, String).filter((id) => !met.has(id));

@@ -1,0 +1,89 @@
+import type { Row } from '../../../src/sdk/index.ts';
+import { BATCH_SIZE, type CrmRecord } from '../endpoints.ts';
+import { Fetcher } from '../fetcher.ts';
+import { isWithin, overlap } from '../filters.ts';
+import { rowMaker } from '../rows.ts';
+import { confirm } from './confirm.ts';
+import { idsIn, missingFrom } from './staged-rows.ts';
+import { runStartsAfter } from './periods.ts';
+import type { Run, Step, Steps } from './run.ts';
+import { scan, type ScanPlan } from './scan.ts';
+import type { Pass } from './state.ts';
+
+/** Reads what a pass names, from where it stands, and settles the staged rows that it does not meet. */
+export async function* runPass(run: Run, pass: Pass): Steps {
+  const { selection, context, staged } = run;
+  const at = pass.at ?? selection.startedAt;
+  const save = (changes: Partial<Pass>): Step => run.save({ pass: { ...pass, ...run.state.pass, ...changes } });
+  yield run.save({ pass: { ...pass, at } });
+
+  const period = overlap(run.period, { from: pass.since });
+  const stagedIds = await staged.ids({ from: pass.since });
+  const backfill = pass.kind === 'backfill' ? new Backfill(run, pass) : undefined;
+  const plan: ScanPlan = {
+    fetcher: backfill?.fetcher ?? run.fetcher,
+    filters: run.filters(period),
+    accepts: (record) =>
+      isWithin(period, selection.stampOf(record)) && (backfill !== undefined || run.isTrueMatch(record)),
+    mayList: pass.kind !== 'changes' && selection.where.filters.length === 0,
+    concurrency: selection.settings.concurrency,
+    expect: context.expect,
+    warn: context.warn,
+  };
+
+  let unconfirmed = pass.unconfirmed ?? [];
+  for await (const { records, covered, position } of scan(plan, pass.position)) {
+    if (backfill?.fetcher.isReduced) {
+      yield* run.reportFallback();
+      return yield run.save({ pass: undefined });
+    }
+    yield* backfill ? backfill.stage(records) : run.stage(records);
+    unconfirmed = unconfirmed.concat(...covered.map((range) => missingFrom(idsIn(stagedIds, range), records)));
+    if (unconfirmed.length >= BATCH_SIZE) {
+      yield* confirm(run, unconfirmed);
+      unconfirmed = [];
+    }
+    yield save({ position, unconfirmed });
+  }
+  yield* confirm(run, unconfirmed);
+
+  const filled = { ...run.state.filled, ...run.state.pass?.fills };
+  if (backfill) return yield run.save({ pass: undefined, filled });
+  yield* confirm(run, await staged.mergedAway());
+  const runStarts = await runStartsAfter(run, at);
+  const whole = pass.kind === 'all' && { scope: pass.scope, reconciledAt: at, cursor: cursorAt(run, at) };
+  yield run.save({ pass: undefined, filled, runStarts, ...whole });
+}
+
+export function cursorAt({ selection }: Run, at: number): number {
+  return Math.min(at, selection.settings.end ?? Infinity);
+}
+
+/** Adds some properties to the rows that are staged, and leaves the rest of them alone. */
+class Backfill {
+  readonly fetcher: Fetcher;
+  readonly #names: ReadonlySet<string>;
+  readonly #columns: readonly string[];
+  readonly #toRow: (record: CrmRecord) => Row;
+
+  constructor({ selection, context }: Run, { fills = {} }: Pass) {
+    const properties = selection.properties.filter(({ name }) => Object.hasOwn(fills, name));
+    this.#names = new Set(properties.map(({ name }) => name));
+    this.#columns = properties.map(({ column }) => column);
+    this.#toRow = rowMaker(properties, context.countUnfit);
+    this.fetcher = new Fetcher(selection.endpoints, selection.namesOf(properties), {
+      essential: selection.namesOf([]),
+      pageSize: selection.settings.pageSize,
+    });
+  }
+
+  *stage(records: readonly CrmRecord[]): Generator<{ rows: Row[]; only: readonly string[] }> {
+    const rows = records.map((record) => {
+      const properties = Object.fromEntries(
+        Object.entries(record.properties).filter(([name]) => this.#names.has(name)),
+      );
+      return this.#toRow({ ...record, properties });
+    });
+    if (rows.length > 0) yield { rows, only: this.#columns };
+  }
+}
