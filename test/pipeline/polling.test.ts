@@ -93,6 +93,7 @@ describe.concurrent('mflow run --every', () => {
       child.kill('SIGHUP');
       await twoMoreRuns();
       expect(output.stderr).toMatch(/project\.yml:1[^]*The project stays as it was/);
+      expect((await start(['run', '--every', '200ms']).done).code).toBe(2);
     } finally {
       child.kill('SIGINT');
     }
