@@ -31,7 +31,7 @@ it('renews the access token once for all requests in flight, and writes no crede
   sandbox.beforeRequest(({ kind }) => kind === 'batch' && ++requests === 3 && sandbox.account.expireAccessTokens());
   const outcome = await cli('extract', '--json', '--debug');
   expect(outcome.code, outcome.stderr).toBe(0);
-  expect(JSON.parse(outcome.stdout).streams[0]).toMatchObject({ inserted: 3000 });
+  expect(JSON.parse(outcome.stdout).streams.find(({ stream }) => stream === 'contacts').inserted).toBe(3000);
   expect(sandbox.requests.count({ status: 401 })).toBeGreaterThan(1);
   expect(sandbox.requests.count({ kind: 'oauth' })).toBe(2);
   const written = everythingWritten(dir, outcome);

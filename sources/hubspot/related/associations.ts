@@ -2,9 +2,10 @@ import { type Columns, defineResource, type ReadContext, type Resource } from '.
 import type { Api } from '../api.ts';
 import { chunks } from '../endpoints.ts';
 import type { ObjectType } from '../object-types.ts';
+import { LISTED } from '../sync/staged-rows.ts';
 import { fetchLinks, type Link, LINK_BATCH, linkSubject } from './links.ts';
 import { childOf, parentIds, type ParentStream } from './parents.ts';
-import { LISTED, type Steps, Trail, trailCursor, type TrailState } from './trail.ts';
+import { type Steps, Trail, trailCursor, type TrailState } from './trail.ts';
 
 interface LinkState extends TrailState {
   /** The latest load of the other side's table that has been dealt with. */

@@ -3,9 +3,10 @@ import { type Api, API_VERSION } from '../api.ts';
 import { chunks } from '../endpoints.ts';
 import { ID_PROPERTY, type ObjectType } from '../object-types.ts';
 import { type Property, PropertySet } from '../properties.ts';
+import { LISTED } from '../sync/staged-rows.ts';
 import { requireWhole } from './links.ts';
 import { childOf, parentIds, type ParentStream } from './parents.ts';
-import { LISTED, type Parent, type Steps, Trail, trailCursor, type TrailState } from './trail.ts';
+import { type Parent, type Steps, Trail, trailCursor, type TrailState } from './trail.ts';
 
 interface HistoryState extends TrailState {
   /** Those that the last pass began with. */

@@ -22,9 +22,6 @@ export interface Parent {
 
 export type Steps<State> = AsyncGenerator<Batch<Columns, State>>;
 
-/** SQL for the ids in a parameter that joins them with commas. */
-export const LISTED = "(select unnest(string_split(?, ',')))";
-
 const PARENTS_IN_MEMORY = 50_000;
 
 /** One run's walk along the parent's table, and the state that it leaves. */

@@ -35,7 +35,10 @@ export class Comparison {
     return total === rows ? [] : this.#bisect(await this.#part(period), total);
   }
 
-  /** Goes by the total of the whole stream. If that agrees, two differences may cancel out, so a part is counted too. */
+  /**
+   * Goes by the total of the whole stream. If that agrees, two differences may cancel out, so the first `share` of the
+   * ids is counted too.
+   */
   async whole(total: number | undefined, share: number): Promise<string[]> {
     const { staged, period } = this.#run;
     const rows = await staged.count(period);
@@ -48,8 +51,8 @@ export class Comparison {
 
   /** The listed records that staging lacks in this version, and the staged ids that are not listed. */
   async differences(records: readonly CrmRecord[], staged: BigInt64Array): Promise<string[]> {
-    const entries = await this.#run.staged.versions(records.map(({ id }) => id));
-    const changed = records.filter((record) => !isCurrent(this.#run, record, entries.get(record.id)));
+    const versions = await this.#run.staged.versions(records.map(({ id }) => id));
+    const changed = records.filter((record) => !isCurrent(this.#run, record, versions.get(record.id)));
     return [...changed.map(({ id }) => id), ...missingFrom(staged, records)];
   }
 

@@ -1,8 +1,8 @@
 import { BATCH_SIZE, chunks, type CrmRecord, pagesById } from '../endpoints.ts';
 import { type Filter, idsFilter } from '../filters.ts';
 import { ID_PROPERTY, MERGED_IDS } from '../object-types.ts';
-import type { StagedVersion } from './staged-rows.ts';
 import type { Run, Step, Steps } from './run.ts';
+import type { StagedVersion } from './staged-rows.ts';
 
 /** How long HubSpot can restore a deleted record. */
 const RESTORABLE_MS = 90 * 86_400_000;
@@ -32,14 +32,15 @@ export async function* confirm(run: Run, doubted: Iterable<string>): Steps<numbe
 }
 
 /** Whether staging holds this version of the record. */
-export function isCurrent(run: Run, record: CrmRecord, entry: StagedVersion | undefined): boolean {
+export function isCurrent(run: Run, record: CrmRecord, version: StagedVersion | undefined): boolean {
   return (
-    entry?.archived === false &&
-    entry.updatedAt === Date.parse(record.updatedAt) &&
-    entry.stamp === (run.selection.stampOf(record) ?? null)
+    version?.archived === false &&
+    version.updatedAt === Date.parse(record.updatedAt) &&
+    version.stamp === (run.selection.stampOf(record) ?? null)
   );
 }
 
+/** Stages the records that belong to the stream, and removes the rows of those that no longer do. */
 async function* settleLive(
   run: Run,
   records: readonly CrmRecord[],
@@ -52,18 +53,18 @@ async function* settleLive(
   const unwanted: CrmRecord[] = [];
   for (const record of records) {
     const stamp = run.selection.stampOf(record) ?? -Infinity;
-    const entry = staged.get(record.id);
+    const version = staged.get(record.id);
     pastEnd.delete(record.id);
     if (stamp >= end) {
-      if (entry?.archived === false) pastEnd.add(record.id);
+      if (version?.archived === false) pastEnd.add(record.id);
     } else if (stamp < start) unwanted.push(record);
-    else if (entry || stamp >= skipsBefore) inPeriod.push(record);
+    else if (version || stamp >= skipsBefore) inPeriod.push(record);
   }
   const { wanted, refused } = await judgeWhere(run, inPeriod, staged);
   const removed = [...unwanted, ...refused].filter(({ id }) => staged.has(id));
   // Staging keeps the later of two versions, but this one is the truth even if its time went back.
-  const overruled = wanted.filter(({ id, updatedAt }) => Date.parse(updatedAt) < (staged.get(id)?.updatedAt ?? 0));
-  const deletes = [...removed, ...overruled].map(({ id }) => ({ id }));
+  const backdated = wanted.filter(({ id, updatedAt }) => Date.parse(updatedAt) < (staged.get(id)?.updatedAt ?? 0));
+  const deletes = [...removed, ...backdated].map(({ id }) => ({ id }));
   if (deletes.length > 0) yield { deletes };
   yield* run.stage(wanted);
   run.save({ pastEnd: [...pastEnd] });
@@ -89,9 +90,9 @@ async function judgeWhere(
     const matching = await indexed(run, part, where.filters);
     const disputed = part.filter(({ id }) => !matching.has(id) && staged.has(id));
     const settled = disputed.filter((it) => where.meetsAll(it) && Date.parse(it.updatedAt) < settledBefore);
-    const overruled = await indexed(run, settled, []);
+    const knownToFail = await indexed(run, settled, []);
     for (const it of part) if (matching.has(it.id)) (run.isTrueMatch(it) ? wanted : refused).push(it);
-    for (const it of disputed) (where.meetsAll(it) && !overruled.has(it.id) ? wanted : refused).push(it);
+    for (const it of disputed) (where.meetsAll(it) && !knownToFail.has(it.id) ? wanted : refused).push(it);
   }
   return { wanted, refused };
 }
@@ -107,6 +108,7 @@ async function indexed(run: Run, records: readonly CrmRecord[], filters: readonl
   return found;
 }
 
+/** Removes the rows of records that no longer exist, or flags them under `deleted: keep`. */
 async function* settleGone(run: Run, ids: readonly string[]): Steps<number> {
   if (ids.length === 0) return 0;
   if (!run.selection.settings.keepsDeleted) {

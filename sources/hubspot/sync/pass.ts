@@ -55,6 +55,7 @@ export async function* runPass(run: Run, pass: Pass): Steps {
   yield run.save({ pass: undefined, filled, runStarts, ...whole });
 }
 
+/** The cursor after a run that began at `at`. */
 export function cursorAt({ selection }: Run, at: number): number {
   return Math.min(at, selection.settings.end ?? Infinity);
 }

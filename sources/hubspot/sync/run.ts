@@ -8,6 +8,7 @@ import { without } from '../where.ts';
 import { StagedRows } from './staged-rows.ts';
 import { narrowed, NEW_STATE, type SyncState } from './state.ts';
 
+/** What a sync yields to staging: rows, deletes or a checkpoint. */
 export type Step = Batch<Columns, SyncState>;
 export type Steps<Result = void> = AsyncGenerator<Step, Result, void>;
 
@@ -20,6 +21,7 @@ export class Run {
   /** Ids that a batch read has settled in this run. */
   readonly confirmed = new Set<string>();
   readonly #toRow: (record: CrmRecord) => Row;
+  /** The names that are still requested when HubSpot refuses the whole list. */
   readonly #essential: ReadonlySet<string>;
   #state: SyncState;
   #hasWarned = false;

@@ -11,7 +11,8 @@ export interface StagedVersion {
   readonly archived: boolean;
 }
 
-const LISTED = "(select unnest(string_split(?, ',')))";
+/** SQL for the ids in a parameter that joins them with commas. */
+export const LISTED = "(select unnest(string_split(?, ',')))";
 
 /** The questions that a sync asks of its staged table. Counts and ids cover only the rows that a search should find. */
 export class StagedRows {
@@ -57,7 +58,7 @@ export class StagedRows {
 
   async versions(ids: readonly string[]): Promise<Map<string, StagedVersion>> {
     const columns = `id, ${this.#stamp}::double as stamp, epoch_ms(updated_at)::double as "updatedAt", archived`;
-    return new Map((await this.#withIds<StagedVersion>(columns, ids)).map((entry) => [entry.id, entry]));
+    return new Map((await this.#withIds<StagedVersion>(columns, ids)).map((it) => [it.id, it]));
   }
 
   async values(ids: readonly string[]): Promise<Map<string, CrmRecord['properties']>> {
