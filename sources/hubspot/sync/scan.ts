@@ -85,7 +85,8 @@ class Scan {
       const { after, lastId } = page;
       const records = this.#accepted(page);
       if (after === undefined) {
-        return yield { records, covered: [{ ...ALL_IDS, from }], position: { by: 'cursor', ranges: [] } };
+        yield { records, covered: [{ ...ALL_IDS, from }], position: { by: 'cursor', ranges: [] } };
+        return;
       }
       const to = lastId !== undefined && lastId >= from ? lastId + 1n : from;
       const covered = [{ from, to }];
