@@ -12,7 +12,11 @@ export const globalOptions = {
     describe: 'State that machines share, in place of .mflow',
   },
   json: { type: 'boolean', global: true, describe: 'Print one JSON document on stdout' },
-  'log-format': { choices: ['text', 'json'], global: true, describe: 'How progress and logs on stderr are written' },
+  'log-format': {
+    choices: ['text', 'json'],
+    global: true,
+    describe: 'How stderr is written: text (the default) or json',
+  },
   debug: { type: 'boolean', global: true, describe: 'Show stack traces' },
 } as const;
 
@@ -35,7 +39,8 @@ export function defineCommand<Arguments>(command: Command<Arguments>): CommandMo
   return {
     command: command.usage,
     describe: command.summary,
-    builder: (parser) => command.options?.(parser) ?? parser,
+    // A group that is named first is listed first, above the global options.
+    builder: (parser) => command.options?.(parser.group([], 'Options:')) ?? parser,
     handler: async (args): Promise<void> => {
       const { Session } = await import('./session.ts');
       const session = new Session(args as GlobalArguments);
@@ -62,6 +67,15 @@ export function defineGroup(name: string, summary: string, members: CommandModul
     handler: () => undefined,
   };
 }
+
+/** An option that takes one word, and may be given again. An `array` option would take the words after it too, and no `-`. */
+export const repeatable = {
+  type: 'string',
+  requiresArg: true,
+  default: [],
+  coerce: (given: string | string[]): string[] | undefined =>
+    given === '' || given.length > 0 ? [given].flat() : undefined,
+} as const;
 
 /** An option that takes a whole number within bounds. */
 export function wholeNumber(

@@ -3,7 +3,8 @@ import { hideBin } from 'yargs/helpers';
 import type { GlobalArguments } from './command.ts';
 import { createParser } from './parser.ts';
 
-const parser = createParser(hideBin(process.argv));
+const args = hideBin(process.argv);
+const parser = createParser(args.length > 0 ? args : ['--help']);
 try {
   await parser.parseAsync();
 } catch (error) {

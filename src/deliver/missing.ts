@@ -4,6 +4,8 @@ import { MflowError } from '../sdk/errors.ts';
 import { nearest } from '../sdk/suggest.ts';
 
 const MOST_NAMES_TOLD = 20;
+/** Tables have long names, and a new database lacks them all. */
+const MOST_TABLES_TOLD = 4;
 
 /** `free` are the destination's tables that no model feeds. */
 export function tablesMissing(
@@ -13,7 +15,7 @@ export function tablesMissing(
 ): MflowError {
   const names = missing.map(({ table }) => table);
   const hint = nextStep(destination, names, free);
-  return new MflowError('table_missing', `${destination} ${lacks('table', names)}.`, {
+  return new MflowError('table_missing', `${destination} ${lacks('table', names, MOST_TABLES_TOLD)}.`, {
     hint,
     place: missing[0]?.place,
   });
@@ -31,10 +33,10 @@ export function columnsMissing(
   return new MflowError('column_missing', `${table} ${lacks('column', quoted)}.`, { hint, place });
 }
 
-function lacks(noun: string, names: readonly string[]): string {
+function lacks(noun: string, names: readonly string[], most = MOST_NAMES_TOLD): string {
   if (names.length === 1) return `has no ${noun} ${names[0]}`;
-  const rest = names.length > MOST_NAMES_TOLD ? ` and ${names.length - MOST_NAMES_TOLD} more` : '';
-  return `lacks ${names.length} ${noun}s: ${names.slice(0, MOST_NAMES_TOLD).join(', ')}${rest}`;
+  const rest = names.length > most ? ` and ${names.length - most} more` : '';
+  return `lacks ${names.length} ${noun}s: ${names.slice(0, most).join(', ')}${rest}`;
 }
 
 function nextStep(destination: string, missing: readonly string[], free: readonly string[]): string {

@@ -5,6 +5,9 @@ import type { Connection } from '../staging/database.ts';
 import { displayRows } from '../staging/display-rows.ts';
 import { readStaging, type Workspace } from './workspace.ts';
 
+const TABLES_HINT =
+  'A stream is named as hubspot.deals, and a model exists once it is built. "show all tables" lists them.';
+
 export interface QueryResult {
   readonly columns: readonly string[];
   readonly rows: readonly JsonObject[];
@@ -17,7 +20,10 @@ export function queryStaging(workspace: Workspace, sql: string): Promise<QueryRe
       try {
         return await select(connection, sql);
       } catch (cause) {
-        throw cause instanceof MflowError ? cause : new MflowError('sql_failed', messageOf(cause), { cause });
+        if (cause instanceof MflowError) throw cause;
+        const message = messageOf(cause).replace(/\nDid you mean "(pg|sqlite|duckdb)_.*/, '');
+        const hint = message.startsWith('Catalog Error: Table') ? TABLES_HINT : undefined;
+        throw new MflowError('sql_failed', message, { hint, cause });
       }
     }),
   );

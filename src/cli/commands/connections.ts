@@ -15,7 +15,7 @@ const add = defineCommand({
   options: (parser) =>
     named(parser)
       .options({
-        type: { choices: TYPES, demandOption: true, describe: 'What it is for' },
+        type: { choices: TYPES, demandOption: true, describe: `Required: ${TYPES.join(', ')}` },
         'base-url': { type: 'string', requiresArg: true, describe: 'The only address that it is sent to' },
         oauth: { type: 'boolean', describe: 'Ask for an OAuth client and refresh token (HubSpot)' },
         replace: { type: 'boolean', default: false, describe: 'Overwrite a connection of that name' },

@@ -8,14 +8,14 @@ export const discover = defineCommand({
     const { discover } = await import('../../pipeline/discover.ts');
     const found = await discover(await session.workspace(), { sources: sources?.length ? sources : undefined });
     session.print(found, (render) =>
-      render.rowsTable(
-        found.streams.map(({ source, name, status, scope, selected, columns }) => ({
-          stream: `${source}.${name}`,
-          status,
-          selected: selected ? 'yes' : 'no',
-          columns,
-          scope,
-        })),
+      render.table(
+        ['stream', 'status', 'selected', 'columns', 'scope'],
+        found.streams.map(({ source, name, status, scope, selected, columns }) =>
+          [`${source}.${name}`, status, selected ? 'yes' : 'no', String(columns ?? ''), scope ?? ''].map(
+            render.printable,
+          ),
+        ),
+        { spare: ['columns'] },
       ),
     );
     if (session.args.json) return;

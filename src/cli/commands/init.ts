@@ -1,4 +1,4 @@
-import { defineCommand } from '../command.ts';
+import { defineCommand, repeatable } from '../command.ts';
 
 export const init = defineCommand({
   usage: 'init [dir]',
@@ -9,8 +9,8 @@ export const init = defineCommand({
       .options({
         demo: { type: 'boolean', describe: 'Read a simulated account into a DuckDB file, with no credentials' },
         name: { type: 'string', requiresArg: true, describe: "The project's name; by default, the folder's" },
-        streams: { type: 'string', requiresArg: true, describe: 'Names separated by commas, or "all"' },
-        destination: { choices: ['postgres', 'airtable', 'duckdb'] as const, describe: 'Where the models go' },
+        streams: { ...repeatable, describe: 'Names separated by commas, or "all"' },
+        destination: { choices: ['postgres', 'airtable', 'duckdb'] as const, describe: 'postgres, airtable or duckdb' },
         base: { type: 'string', requiresArg: true, describe: "The Airtable base's id" },
         connection: { type: 'string', requiresArg: true, describe: 'A saved connection, in place of HUBSPOT_TOKEN' },
         offline: { type: 'boolean', describe: 'Do not sign in: no token is tested and no catalog saved' },

@@ -6,7 +6,11 @@ export const lineage = defineCommand({
   options: (parser) =>
     parser
       .positional('target', { type: 'string', describe: 'A model or stream, or one column: deals.amount' })
-      .option('format', { choices: ['text', 'mermaid'] as const, default: 'text', describe: 'How to print it' }),
+      .option('format', {
+        choices: ['text', 'mermaid'] as const,
+        default: 'text',
+        describe: 'text (the default) or mermaid',
+      }),
   async run({ target, format }, session) {
     const { traceLineage } = await import('../../pipeline/lineage.ts');
     const { lineageMermaid, lineageText } = await import('../render/lineage.ts');

@@ -7,7 +7,7 @@ export const preview = defineCommand({
     parser
       .positional('name', { type: 'string', demandOption: true, describe: 'A stream or a model' })
       .option('model', { type: 'boolean', describe: 'The model, where a stream has the same name' })
-      .option('limit', { ...wholeNumber('limit', 1, 1000), default: 5, describe: 'How many rows' }),
+      .option('limit', { ...wholeNumber('limit', 1, 1000), default: 5, describe: 'How many rows (default: 5)' }),
   async run({ name, limit, model }, session) {
     const { preview } = await import('../../pipeline/preview.ts');
     const options = { limit, model, brief: !session.args.json };

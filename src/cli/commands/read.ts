@@ -1,7 +1,5 @@
 import { UsageError } from '../../sdk/errors.ts';
-import { defineCommand, wholeNumber } from '../command.ts';
-
-const repeatable = { type: 'string', requiresArg: true, coerce: (value: string | string[]) => [value].flat() } as const;
+import { defineCommand, repeatable, wholeNumber } from '../command.ts';
 
 export const read = defineCommand({
   usage: 'read <stream>',
@@ -14,11 +12,15 @@ export const read = defineCommand({
       desc: { type: 'boolean', describe: 'Sort from the greatest down' },
       offset: { ...wholeNumber('offset', 0), describe: 'Records to skip' },
       limit: { ...wholeNumber('limit', 0), describe: 'The most records, in all' },
-      'page-size': { ...wholeNumber('page-size', 1, 200), describe: 'Records in a page (100)' },
+      'page-size': { ...wholeNumber('page-size', 1, 200), describe: 'Records in a page (default: 100)' },
       paginate: { type: 'boolean', default: true, describe: '--no-paginate stops after the first page' },
       batches: { type: 'boolean', describe: 'Print each page as a JSON array on one line' },
       properties: { ...repeatable, describe: 'The columns to print, separated by commas' },
-      format: { choices: ['table', 'jsonl', 'csv'], requiresArg: true, describe: 'By default, a table' } as const,
+      format: {
+        choices: ['table', 'jsonl', 'csv'],
+        requiresArg: true,
+        describe: 'table (the default), jsonl or csv',
+      } as const,
     }),
   async run(args, session) {
     const { stream, where, orderBy, offset, limit, pageSize, paginate, batches = false, json } = args;

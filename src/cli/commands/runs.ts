@@ -1,4 +1,4 @@
-import { defineCommand } from '../command.ts';
+import { defineCommand, wholeNumber } from '../command.ts';
 
 export const runs = defineCommand({
   usage: 'runs [id]',
@@ -6,8 +6,7 @@ export const runs = defineCommand({
   options: (parser) =>
     parser
       .positional('id', { type: 'string', describe: 'A run id, its start or its end, or "last"' })
-      .option('limit', { type: 'number', default: 20, requiresArg: true, describe: 'How many to list' })
-      .check(({ limit }) => (Number.isInteger(limit) && limit > 0) || '--limit takes a whole number above 0.'),
+      .option('limit', { ...wholeNumber('limit', 1), default: 20, describe: 'How many to list (default: 20)' }),
   async run({ id, limit }, session) {
     const { RunHistory } = await import('../../pipeline/run-history.ts');
     const { runDetails, runList } = await import('../render/runs.ts');

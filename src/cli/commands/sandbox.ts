@@ -27,7 +27,7 @@ export const sandbox = defineCommand({
         latency: number('Milliseconds before each reply'),
         tier: {
           choices: ['unlimited', 'free', 'professional', 'enterprise'],
-          describe: "Enforce this plan's rate limits (default: unlimited)",
+          describe: "Enforce a plan's rate limits: free, professional or enterprise",
         },
         'fault-rate': number('The share of requests that fail, from 0 to 1'),
         set: pairs('Any switch in docs/sandbox.md, as search_lag_ms=60000'),

@@ -12,7 +12,7 @@ export const serve = defineCommand({
       .option('port', {
         ...wholeNumber('port', 0, 65_535),
         default: 4180,
-        describe: 'On 127.0.0.1; 0 for any free one',
+        describe: 'On 127.0.0.1; 0 for any free one (default: 4180)',
       })
       .check(({ stateDir }) => stateDir === undefined || 'The console works on .mflow, and takes no --state-dir.')
       .epilogue('MFLOW_SERVE_TOKEN fixes the token, which is otherwise new at each start.'),

@@ -1,7 +1,7 @@
 import { defineCommand, wholeNumber } from '../command.ts';
 
 export const fleetOptions = {
-  concurrency: { ...wholeNumber('concurrency', 1, 1000), describe: 'How many accounts run at once; 4 unless told' },
+  concurrency: { ...wholeNumber('concurrency', 1, 1000), describe: 'How many accounts run at once (default: 4)' },
   queue: { type: 'string', describe: "A redis:// URL; with no value, MFLOW_QUEUE_URL's" },
 } as const;
 
@@ -15,13 +15,13 @@ export const worker = defineCommand({
         type: 'string',
         default: '30s',
         requiresArg: true,
-        describe: 'How long a worker may be silent before its accounts go to others',
+        describe: 'How long a worker may be silent before its accounts go to others (default: 30s)',
       })
       .option('drain', {
         type: 'string',
         default: '20s',
         requiresArg: true,
-        describe: 'How long runs may go on after SIGTERM',
+        describe: 'How long runs may go on after SIGTERM (default: 20s)',
       })
       .check(({ env }) => env === undefined || 'A worker serves every environment, and takes no --env.'),
   async run(args, session) {

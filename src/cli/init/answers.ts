@@ -19,7 +19,7 @@ import * as ask from './questions.ts';
 export interface InitFlags {
   readonly demo?: boolean;
   readonly name?: string;
-  readonly streams?: string | readonly string[];
+  readonly streams?: readonly string[];
   readonly destination?: DestinationChoice['type'];
   readonly base?: string;
   readonly connection?: string;
@@ -34,12 +34,10 @@ export function siteOf(dir: string | undefined, { args, signal }: Session): Site
 /** Takes each answer from its flag, or else asks for it. Without a terminal, a missing one is an error. */
 export async function gatherAnswers(site: Site, flags: InitFlags): Promise<Answers> {
   const { name, connection, demo, offline } = flags;
-  const named =
-    flags.streams === undefined
-      ? undefined
-      : String(flags.streams)
-          .toLowerCase()
-          .match(/[^\s,]+/g);
+  const named = flags.streams
+    ?.join()
+    .toLowerCase()
+    .match(/[^\s,]+/g);
   refuseToOverwrite(site.dir, [PROJECT_FILE]);
   if (demo) {
     const survey = assumeStarter();

@@ -19,7 +19,7 @@ export function end(): void {
 /** Asks until a token works, or the user goes on without one. */
 export async function token(site: Site): Promise<{ survey: Survey; token?: string }> {
   prompts.log.info(
-    'Create a key in HubSpot under Development > Keys > Service keys, with read scopes.\nIt is saved in .env, which git ignores. Leave it empty to add it later.',
+    'Create a key with read scopes in HubSpot: Development > Keys > Service keys.\nIt is saved in .env, which git ignores. Leave it empty to add it later.',
     { output },
   );
   for (;;) {

@@ -1,8 +1,7 @@
 import type { AccountResult, FleetResult } from '../../pipeline/fleet/result.ts';
 import { problemText } from './problem.ts';
-import { statusText } from './run-summary.ts';
 import { table } from './table.ts';
-import { count, counted, duration } from './text.ts';
+import { count, counted, duration, statusText } from './text.ts';
 
 /** One account's turn as it ends, with what went wrong below it. */
 export function accountLine({ env, status, run, durationMs, rowsRead, rowsWritten, errors }: AccountResult): string {

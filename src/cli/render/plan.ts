@@ -1,8 +1,8 @@
 import type { ChangeSample, DestinationPreview, TablePreview } from '../../deliver/index.ts';
-import { problemText } from './problem.ts';
-import { statusText } from './run-summary.ts';
+import type { Problem } from '../../sdk/errors.ts';
+import { firstOfEachCode, problemText } from './problem.ts';
 import { table } from './table.ts';
-import { count, duration, paint, printable } from './text.ts';
+import { count, duration, paint, printable, statusText } from './text.ts';
 
 const SIGNS = { insert: paint.green('+'), update: paint.yellow('~'), delete: paint.red('-') };
 const MOST_VALUES_SHOWN = 6;
@@ -23,7 +23,9 @@ export function planText(previews: readonly DestinationPreview[]): string {
       : [],
   );
   return [
-    table(['table', 'mode', 'status', 'insert', 'update', 'delete', 'unchanged', 'bad'], rows),
+    table(['table', 'mode', 'status', 'insert', 'update', 'delete', 'unchanged', 'bad'], rows, {
+      spare: ['mode', 'unchanged'],
+    }),
     ...tables.filter(({ plan }) => plan.samples.length > 0).map(({ subject, plan }) => samplesText(subject, plan)),
     [...costs, 'Dry run: nothing was written.'].join('\n'),
   ].join('\n\n');
@@ -33,7 +35,10 @@ export function planText(previews: readonly DestinationPreview[]): string {
 export function planProblems(previews: readonly DestinationPreview[]): string[] {
   const tables = previews.flatMap(({ tables }) => tables);
   const warnings = tables.flatMap((plan) => plan.warnings.map((problem) => problemText(problem, 'warning')));
-  return [...new Set([...warnings, ...tables.flatMap((plan) => plan.errors.map((problem) => problemText(problem)))])];
+  const errorsOf = (status: TablePreview['status']): Problem[] =>
+    tables.flatMap((plan) => (plan.status === status ? plan.errors : []));
+  const errors = [...firstOfEachCode(errorsOf('skipped')), ...errorsOf('failed')];
+  return [...new Set([...warnings, ...errors.map((problem) => problemText(problem))])];
 }
 
 function samplesText(subject: string, plan: TablePreview): string {

@@ -28,3 +28,12 @@ export function mergedProblems(
     return problemText(problem, level, `${subjects[0]}${others}`);
   });
 }
+
+/** For why work was left out, where one step mends many: the first problem of each code stands for the others. */
+export function firstOfEachCode(problems: readonly Problem[]): Problem[] {
+  return [...new Set(problems.map(({ code }) => code))].flatMap((code) => {
+    const [first, ...rest] = problems.filter((problem) => problem.code === code);
+    const others = rest.filter(({ message }) => message !== first?.message).length;
+    return first && others > 0 ? { ...first, message: `${first.message} Likewise ${others} more.` } : (first ?? []);
+  });
+}

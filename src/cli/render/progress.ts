@@ -3,14 +3,15 @@ import type { PipelineEvent } from '../../pipeline/workspace.ts';
 import type { StageEvent } from '../../staging/stage.ts';
 import { accountLine } from './accounts.ts';
 import { problemText } from './problem.ts';
-import { statusText } from './run-summary.ts';
-import { count, duration, paint, printable } from './text.ts';
+import { count, counted, duration, paint, printable, statusText } from './text.ts';
 
 const SPINNER = '⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏';
 const FRAME_MS = 100;
 /** How often a log that is no terminal hears of long work. */
 const PLAIN_REPORT_MS = 10_000;
 const BAR_WIDTH = 20;
+/** What a line needs beside its name and its bar. */
+const AMOUNTS_WIDTH = 42;
 const MOST_LINES = 12;
 
 type Activity = Extract<StageEvent, { kind: 'started' | 'progress' }>;
@@ -36,9 +37,9 @@ export class Progress {
     const id = `${event.stage} ${printable(event.subject)}`;
     if (event.kind === 'log') return this.line(`${id}: ${printable(event.message)}`);
     if (event.kind === 'finished') {
-      this.#active.delete(id);
+      const hadStarted = this.#active.delete(id);
       const { status, durationMs } = event.result;
-      if (!this.#output.isTTY) this.line(`${id}: ${statusText(status)} in ${duration(durationMs)}`);
+      if (hadStarted && !this.#output.isTTY) this.line(`${id}: ${statusText(status)} in ${duration(durationMs)}`);
       return;
     }
     this.#active.set(id, event);
@@ -69,19 +70,21 @@ export class Progress {
     const spinner = paint.cyan(SPINNER[this.#frame++ % SPINNER.length]);
     const shown = [...this.#active].slice(0, MOST_LINES);
     const width = Math.max(...shown.map(([id]) => id.length));
-    const lines = shown.map(([id, activity]) => `${spinner} ${id.padEnd(width)}  ${bar(activity)}${amounts(activity)}`);
+    const barWidth = Math.min(BAR_WIDTH, this.#output.columns - width - AMOUNTS_WIDTH);
+    const lines = shown.map(([id, it]) => `${spinner} ${id.padEnd(width)}  ${bar(it, barWidth)}${amounts(it)}`);
+    if (this.#active.size > shown.length) lines.push(paint.dim(`  and ${this.#active.size - shown.length} more`));
     this.#live(lines.join('\n'));
   }
 }
 
-function bar(activity: Activity): string {
-  if (activity.kind !== 'progress' || !activity.total) return '';
-  const filled = Math.round(Math.min(1, activity.rows / activity.total) * BAR_WIDTH);
-  return `${paint.cyan('━'.repeat(filled))}${paint.dim('─'.repeat(BAR_WIDTH - filled))}  `;
+function bar(activity: Activity, width: number): string {
+  if (activity.kind !== 'progress' || !activity.total || width < 4) return '';
+  const filled = Math.round(Math.min(1, activity.rows / activity.total) * width);
+  return `${paint.cyan('━'.repeat(filled))}${paint.dim('─'.repeat(width - filled))}  `;
 }
 
 function amounts(activity: Activity): string {
   if (activity.kind !== 'progress') return '';
   const { rows, total, calls } = activity;
-  return `${count(rows)}${total ? ` of ${count(total)}` : ''} rows${calls ? `, ${count(calls)} API calls` : ''}`;
+  return `${count(rows)}${total ? ` of ${count(total)}` : ''} rows${calls ? `, ${counted(calls, 'call')}` : ''}`;
 }

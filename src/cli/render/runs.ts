@@ -1,7 +1,7 @@
 import { overviewOf, type RunRecord } from '../../pipeline/run-record.ts';
-import { runProblems, runSummary, statusText } from './run-summary.ts';
+import { runProblems, runSummary } from './run-summary.ts';
 import { rowsTable, table } from './table.ts';
-import { count, duration } from './text.ts';
+import { count, duration, statusText } from './text.ts';
 
 export function runList(runs: readonly RunRecord[]): string {
   if (runs.length === 0) return 'No run has been recorded in this environment.';
@@ -19,6 +19,7 @@ export function runList(runs: readonly RunRecord[]): string {
         run.commit?.slice(0, 7) ?? '',
         run.error?.code ?? '',
       ]),
+    { spare: ['started (UTC)', 'commit', 'API calls', 'read'] },
   );
 }
 
@@ -31,7 +32,7 @@ export function runDetails(run: RunRecord): string {
     `Run ${run.id} in ${run.env}, started ${run.startedAt}${run.commit ? ` at commit ${run.commit}` : ''}`,
     checksums.length > 0 && rowsTable(checksums),
     skipped.length > 0 && rowsTable(skipped),
-    runSummary(run),
+    runSummary(run, true),
     runProblems(run),
   ];
   return sections.filter(Boolean).join('\n\n');

@@ -3,6 +3,11 @@ import colors from 'picocolors';
 /** Colours only when both outputs are a terminal, so that a redirected one stays plain. */
 export const paint = colors.createColors(colors.isColorSupported && process.stdout.isTTY && process.stderr.isTTY);
 
+export function statusText(status: string): string {
+  if (status === 'ok' || status === 'unchanged') return paint.green(status);
+  return status === 'failed' ? paint.red(status) : paint.yellow(status);
+}
+
 export function count(value: number): string {
   return String(value).replace(/\B(?=(\d{3})+$)/g, ',');
 }

@@ -1,8 +1,7 @@
 import type { Finding, Validation } from '../../pipeline/validate.ts';
 import { mergedProblems } from './problem.ts';
-import { statusText } from './run-summary.ts';
 import { rowsTable } from './table.ts';
-import { counted, paint, printable } from './text.ts';
+import { counted, paint, printable, statusText } from './text.ts';
 
 export function validationProblems({ errors, warnings }: Validation): string[] {
   const withSubjects = (findings: readonly Finding[]) =>

@@ -54,7 +54,10 @@ function sections({ streams, tables }: Comparisons): string[] {
     ...[found.equal, found.missing, found.extra, found.different].map(count),
   ]);
   const listings = all.filter(({ differences }) => differences.length > 0).map(listing);
-  return [table(['stream or table', 'status', 'equal', 'missing', 'extra', 'different'], rows), ...listings];
+  return [
+    table(['stream or table', 'status', 'equal', 'missing', 'extra', 'different'], rows, { spare: ['equal'] }),
+    ...listings,
+  ];
 }
 
 function listing(found: Comparison): string {

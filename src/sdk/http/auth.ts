@@ -91,11 +91,15 @@ function reveal(value: string | Secret): string {
   return typeof value === 'string' ? value : value.reveal();
 }
 
-/** A pasted credential often ends in a line break. */
+/** A pasted credential often ends in a line break. Quotes stay on it where a file of variables is read without a shell. */
 function headerValue(secret: Secret): string {
   const value = new Secret(secret.reveal().trim()).reveal();
-  if (/^[ -~]+$/.test(value)) return value;
-  throw new MflowError('credential_malformed', 'The credential is empty, or has characters that no header can carry.', {
-    hint: 'Copy it again, without quotes or line breaks.',
-  });
+  if (/^[ -~]+$/.test(value) && !/^(["']).*\1$/.test(value)) return value;
+  throw new MflowError(
+    'credential_malformed',
+    'The credential is empty, is in quotes, or has characters that no header can carry.',
+    {
+      hint: 'Copy it again, without quotes or line breaks.',
+    },
+  );
 }

@@ -1,0 +1,100 @@
+import type { RunRecord } from '../../pipeline/run-record.ts';
+import type { ModelResult, StageResult, StreamResult, TableResult } from '../../staging/results.ts';
+import { type Fit, table } from './table.ts';
+import { count, duration, printable, statusText } from './text.ts';
+
+const COUNTS = ['read', 'inserted', 'updated', 'deleted', 'unchanged', 'calls'] as const;
+const COUNT_TITLES = ['read', 'inserted', 'updated', 'deleted', 'unchanged', 'API calls', 'time'];
+/** More uneventful results than this, with one status, are summed up in one row. */
+const MOST_ALIKE = 4;
+/** Beyond this, a model that was built is no longer an event. */
+const MOST_MODELS_LISTED = 30;
+
+type Counted = StreamResult | TableResult;
+
+/** One row of a closing table. */
+interface Group<Result> {
+  readonly label: string;
+  readonly status: string;
+  readonly results: readonly Result[];
+}
+
+/** The closing tables: of the streams, the models, and each destination. `isWhole` gives every result its own row. */
+export function runTables(run: RunRecord, isWhole: boolean, room?: Fit['room']): string[] {
+  const countsTable = (title: string, results: readonly Counted[]): string => {
+    const sorted = results.toSorted((a, b) => (nameOf(a) < nameOf(b) ? -1 : 1));
+    const rows = grouped(sorted, (it) => isWhole || it.inserted + it.updated + it.deleted > 0).map(countsRow);
+    const spare = [...(results.every(({ status }) => status === 'ok') ? ['status'] : []), 'time', 'unchanged', 'read'];
+    return table([title, 'status', ...COUNT_TITLES], rows, { spare, room });
+  };
+  const listsBuilt = run.command !== 'run' && run.models.length <= MOST_MODELS_LISTED;
+  const models = grouped(
+    run.models,
+    (it) => isWhole || it.status === 'failed' || (listsBuilt && statusOf(it) === 'ok'),
+  );
+  return [
+    ...(run.streams.length > 0 ? [countsTable('stream', run.streams)] : []),
+    ...(models.length > 0
+      ? [table(['model', 'status', 'as', 'rows', 'tests', 'time'], models.map(modelRow), { spare: ['as'], room })]
+      : []),
+    ...[...new Set(run.tables.map(({ destination }) => destination))].map((name) =>
+      countsTable(
+        `table in ${printable(name)}`,
+        run.tables.filter(({ destination }) => destination === name),
+      ),
+    ),
+  ];
+}
+
+function grouped<Result extends StageResult>(
+  results: readonly Result[],
+  isEventful: (result: Result) => boolean,
+): Group<Result>[] {
+  const uneventful = results.filter((result) => !isEventful(result));
+  const sums = [...new Set(uneventful.map(statusOf))]
+    .map((status) => ({ status, results: uneventful.filter((result) => statusOf(result) === status) }))
+    .filter((sum) => sum.results.length > MOST_ALIKE);
+  const summed = new Set(sums.flatMap((sum) => sum.results));
+  const listed = results.filter((result) => !summed.has(result));
+  const labelOf = (size: number): string =>
+    size === results.length ? `(all ${count(size)})` : `(${count(size)} others)`;
+  return [
+    ...listed.map((result) => ({ label: printable(nameOf(result)), status: statusOf(result), results: [result] })),
+    ...sums.map((sum) => ({ ...sum, label: labelOf(sum.results.length) })),
+  ];
+}
+
+function nameOf(result: StageResult): string {
+  if ('stream' in result) return `${result.source}.${result.stream}`;
+  return 'table' in result ? result.table : result.model;
+}
+
+function statusOf(result: StageResult): string {
+  if (result.status === 'ok' && 'reused' in result && result.reused) return 'unchanged';
+  const isStopped = result.errors.some(({ code }) => code === 'stopped' || code === 'cancelled');
+  return result.status === 'skipped' && isStopped ? 'stopped' : result.status;
+}
+
+function countsRow({ label, status, results }: Group<Counted>): string[] {
+  const sums = COUNTS.map((name) => count(results.reduce((sum, result) => sum + result[name], 0)));
+  return [label, statusText(status), ...sums, longest(results)];
+}
+
+function modelRow({ label, status, results }: Group<ModelResult>): string[] {
+  const only = results.length === 1 ? results[0] : undefined;
+  const tests = results.flatMap((result) => result.tests);
+  const passed = tests.filter((test) => test.status === 'passed').length;
+  return [
+    label,
+    statusText(status),
+    only?.materialized ?? '',
+    only?.rows === undefined ? '' : count(only.rows),
+    tests.length > 0 ? `${passed}/${tests.length}` : '',
+    longest(results),
+  ];
+}
+
+/** The work of a stage overlaps, so its times do not add up. */
+function longest(results: readonly StageResult[]): string {
+  return duration(results.reduce((most, { durationMs }) => Math.max(most, durationMs), 0));
+}

@@ -1,0 +1,61 @@
+import { expect, test } from 'vitest';
+import { runProblems } from '../../src/cli/render/run-summary.ts';
+import { runTables } from '../../src/cli/render/run-tables.ts';
+import { rowsTable } from '../../src/cli/render/table.ts';
+
+const quiet = {
+  status: 'ok',
+  durationMs: 5,
+  errors: [],
+  warnings: [],
+  read: 10,
+  inserted: 0,
+  updated: 0,
+  deleted: 0,
+  unchanged: 10,
+  calls: 0,
+};
+const tables = (size: number, more = (_index: number) => ({})) =>
+  Array.from({ length: size }, (_, index) => ({
+    ...quiet,
+    destination: 'db',
+    table: `analytics.hubspot_ticket_pipeline${index}`,
+    ...more(index),
+  }));
+const runOf = (results) => ({ command: 'run', streams: [], models: [], tables: results, errors: [] });
+const cellsOf = (text: string) => text.split('\n').map((line) => line.split(/ {2,}/));
+
+test('tables in which nothing changed are summed up, unless all are asked for', () => {
+  const run = runOf(tables(7, (index) => [{ updated: 2, unchanged: 8 }, { status: 'failed' }][index] ?? {}));
+  expect(cellsOf(runTables(run, false)[0])).toEqual([
+    ['table in db', 'status', 'read', 'inserted', 'updated', 'deleted', 'unchanged', 'API calls', 'time'],
+    ['analytics.hubspot_ticket_pipeline0', 'ok', '10', '0', '2', '0', '8', '0', '5 ms'],
+    ['analytics.hubspot_ticket_pipeline1', 'failed', '10', '0', '0', '0', '10', '0', '5 ms'],
+    ['(5 others)', 'ok', '50', '0', '0', '0', '50', '0', '5 ms'],
+  ]);
+  expect(cellsOf(runTables(run, true)[0])).toHaveLength(8);
+});
+
+test('a closing table fits 80 columns, and keeps what was written', () => {
+  const counts = { read: 1_000_000, inserted: 1, updated: 2, deleted: 3, unchanged: 999_997 };
+  expect(cellsOf(runTables(runOf(tables(1, () => counts)), false, 80)[0])).toEqual([
+    ['table in db', 'read', 'inserted', 'updated', 'deleted'],
+    ['analytics.hubspot_ticket_pipeline0', '1,000,000', '1', '2', '3'],
+  ]);
+});
+
+test('one reason for leaving out many tables is told once', () => {
+  const errorOf = (index: number) => ({ code: 'model_not_built', message: `m${index} is not built.` });
+  const run = runOf(tables(3, (index) => ({ status: 'skipped', errors: [errorOf(index)] })));
+  expect(runProblems(run)).toBe('error [model_not_built] m0 is not built. Likewise 2 more.');
+});
+
+test('rows that are too wide say what they lose, and never part of a number', () => {
+  const row = { id: '1'.repeat(30), note: 'n'.repeat(50), more: 'm'.repeat(20) };
+  expect(cellsOf(rowsTable([row, row], undefined, 60)).slice(2)).toEqual([
+    [row.id, `${'n'.repeat(23)}…`],
+    ['1 more column did not fit. A pipe or --json gets everything.'],
+  ]);
+  expect(cellsOf(rowsTable([row], undefined, 60))).toEqual(Object.entries(row));
+  expect(cellsOf(rowsTable([row, row]))[1]).toEqual(Object.values(row));
+});
