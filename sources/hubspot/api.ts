@@ -14,6 +14,7 @@ import {
 } from '../../src/sdk/index.ts';
 import { AssociationLimiter } from './association-limiter.ts';
 import type { Options } from './options.ts';
+import { parseReply } from './parse.ts';
 import { classify, dailyLimit, isDailyLimit, scopeWanted, type Subject } from './refusals.ts';
 
 export const API_VERSION = '2026-09';
@@ -23,9 +24,6 @@ const FIRST_BUDGET = { limit: 100, windowMs: 10_000 };
 /** How long a spent daily limit stops requests before they are sent. */
 const DAILY_LIMIT_MEMORY_MS = 60_000;
 const ACCOUNT: Subject = { name: "the account's details", scope: 'oauth' };
-
-/** Most properties of most records are null. Cutting them out of the text is cheaper than out of objects. */
-const parse = (text: string): unknown => JSON.parse(text.replace(/(?:,"\w+":null)+/g, ''));
 
 function authOf({ token, client_id, client_secret, refresh_token, base_url }: Options): Auth {
   if (token) return bearerAuth(token);
@@ -66,7 +64,7 @@ export class Api {
       auth: authOf(options),
       policy: options.http,
       limiter,
-      parse,
+      parse: parseReply,
       signal,
     });
   }

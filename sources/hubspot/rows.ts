@@ -1,41 +1,61 @@
-import type { Row } from '../../src/sdk/index.ts';
+import { JsonText, type Row } from '../../src/sdk/index.ts';
 import type { CrmRecord } from './endpoints.ts';
+import { UnparsedRecord } from './parse.ts';
 import type { Property } from './properties.ts';
 import { type Spelling, SPELLINGS } from './values.ts';
 
 /**
- * Turns records into rows. It runs for every record of a load, so it copies no value: staging takes the typed columns
- * from `properties`, and a row names a column only to correct an odd spelling.
+ * Turns records into rows. It copies no value: staging takes the typed columns from `properties`, and a row names a
+ * column only to correct an odd spelling.
  */
 export function rowMaker(
   properties: readonly Property[],
   onUnfit?: (column: string, values: number) => void,
 ): (record: CrmRecord) => Row {
-  const typed = new Map<string, Spelling & { readonly column: string }>();
+  const typed = new Map<string, Spelling & { readonly column: string; readonly whole: RegExp }>();
   for (const { name, column, type } of properties) {
     const spelling = SPELLINGS[type];
-    if (spelling) typed.set(name, { ...spelling, column });
+    if (spelling) typed.set(name, { ...spelling, column, whole: new RegExp(`^(?:${spelling.plain.source})$`) });
   }
   return (record) => {
     const values = record.properties;
-    const row: Record<string, Row[string]> = {
-      id: record.id,
-      created_at: record.createdAt,
-      updated_at: record.updatedAt,
-      archived: record.archived ?? false,
-      archived_at: record.archivedAt,
-      properties: values,
-    };
+    const row = rowOf(record, values);
     for (const name in values) {
       const value = values[name];
       if (value === null) values[name] = undefined;
       const field = value ? typed.get(name) : undefined;
-      if (!value || !field || field.plain.test(value)) continue;
+      if (!value || !field || field.whole.test(value)) continue;
       const text = String(value).trim();
       const mended = text && field.mend(text);
       if (mended === undefined) onUnfit?.(field.column, 1);
       row[field.column] = mended ?? '';
     }
     return row;
+  };
+}
+
+/** Like {@link rowMaker}, for rows that go straight to staging. With nothing to correct, `properties` is never parsed. */
+export function stagedRowMaker(...[properties, onUnfit]: Parameters<typeof rowMaker>): (record: CrmRecord) => Row {
+  const toRow = rowMaker(properties, onUnfit);
+  const oddities = Object.entries(SPELLINGS).flatMap(([type, { plain }]) => {
+    // An unparsed record has no other names.
+    const names = properties.filter((it) => it.type === type && /^\w+$/.test(it.name)).map(({ name }) => name);
+    return names.length > 0 ? `(?:${names.join('|')})":"(?!(?:${plain.source})?")` : [];
+  });
+  const odd = new RegExp(`[{,]"(?:${oddities.join('|')})`);
+  return (record) =>
+    record instanceof UnparsedRecord && !odd.test(record.json)
+      ? rowOf(record, new JsonText(record.json))
+      : toRow(record);
+}
+
+function rowOf(record: CrmRecord, properties: Row[string]): Record<string, Row[string]> {
+  return {
+    id: record.id,
+    created_at: record.createdAt,
+    updated_at: record.updatedAt,
+    archived: record.archived ?? false,
+    archived_at: record.archivedAt,
+    properties,
   };
 }

@@ -2,7 +2,7 @@ import { type ColumnType, parseTime, plainDecimal } from '../../src/sdk/index.ts
 
 /** How the values of one type are written. */
 export interface Spelling {
-  /** Matches what staging takes as it is. */
+  /** What staging takes as it is, without anchors. */
   readonly plain: RegExp;
   /** The plain form of any other text, or undefined if it is no value of the type. */
   readonly mend: (text: string) => string | undefined;
@@ -15,15 +15,15 @@ const EPOCH_MILLISECONDS = /^(0|-?\d{9,15})(\.\d+)?$/;
 /** Text needs none. */
 export const SPELLINGS: Readonly<Partial<Record<ColumnType, Spelling>>> = {
   decimal: {
-    plain: /^-?\d{1,29}(\.\d{1,9})?$/,
+    plain: /-?\d{1,29}(\.\d{1,9})?/,
     mend: (text) => plainDecimal(THOUSANDS.test(text) ? text.replaceAll(',', '') : text),
   },
   boolean: {
-    plain: /^(true|false)$/,
+    plain: /(true|false)/,
     mend: (text) => (/^(true|false)$/i.test(text) ? text.toLowerCase() : undefined),
   },
-  date: { plain: /^\d{4}-\d\d-\d\d$/, mend: (text) => isoTime(text)?.slice(0, 10) },
-  timestamp: { plain: /^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d{3})?Z$/, mend: isoTime },
+  date: { plain: /\d{4}-\d\d-\d\d/, mend: (text) => isoTime(text)?.slice(0, 10) },
+  timestamp: { plain: /\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d{3})?Z/, mend: isoTime },
 };
 
 /** Epoch milliseconds, from any of HubSpot's ways to write a time. */

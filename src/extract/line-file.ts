@@ -5,6 +5,10 @@ import { quotePath, quoteText } from '../staging/sql.ts';
 /** JSON.stringify writes only a lone surrogate as an escape. Matching `\\` too keeps a literal backslash out of it. */
 const LONE_SURROGATE = /\\\\|\\ud[89a-f][0-9a-f]{2}/g;
 
+const NEWLINE = 0x0a;
+/** A character takes at most three bytes of it. */
+const sharedBuffer = Buffer.allocUnsafe(2 ** 23);
+
 let filesMade = 0;
 
 /** A passing file of JSON lines, and the table functions with which DuckDB reads it. */
@@ -21,13 +25,17 @@ export class LineFile {
   }
 
   append(lines: readonly string[]): void {
-    for (const line of lines) this.#longestLine = Math.max(this.#longestLine, line.length);
-    let text = `${lines.join('\n')}\n`;
-    if (text.includes('\\ud')) {
-      text = text.replace(LONE_SURROGATE, (found) => (found.length === 2 ? found : (this.repairs++, '\uFFFD')));
+    const size = lines.reduce((sum, line) => sum + line.length + 1, 0);
+    const buffer = 3 * size <= sharedBuffer.length ? sharedBuffer : Buffer.allocUnsafe(3 * size);
+    let end = 0;
+    // Joined first, all the lines would be widened to UTF-16 by one of them, and encoded at half the speed.
+    for (const line of lines) {
+      this.#longestLine = Math.max(this.#longestLine, line.length);
+      end += buffer.write(line.includes('\\ud') ? this.#repaired(line) : line, end);
+      buffer[end++] = NEWLINE;
     }
-    appendFileSync(this.#path, text, { mode: 0o600 });
-    this.size += text.length;
+    appendFileSync(this.#path, buffer.subarray(0, end), { mode: 0o600 });
+    this.size += size;
   }
 
   /** Each line whole, as the column `json`. */
@@ -43,6 +51,10 @@ export class LineFile {
 
   remove(): void {
     rmSync(this.#path, { force: true });
+  }
+
+  #repaired(line: string): string {
+    return line.replace(LONE_SURROGATE, (found) => (found.length === 2 ? found : (this.repairs++, '\uFFFD')));
   }
 
   get #source(): string {

@@ -1,4 +1,5 @@
 import type { Column } from '../sdk/columns.ts';
+import { JsonText } from '../sdk/json.ts';
 import { quoteName } from '../staging/sql.ts';
 import { type Change, typedSelect } from './change.ts';
 import { LineFile } from './line-file.ts';
@@ -135,6 +136,7 @@ function containersOf({ columns }: Table): Set<string> {
 }
 
 function stringify(row: unknown): string {
+  if (row instanceof JsonText) return row.text;
   try {
     return JSON.stringify(row);
   } catch {

@@ -1,4 +1,4 @@
-import type { Json } from './json.ts';
+import type { Json, JsonText } from './json.ts';
 import type { Privacy } from './mask.ts';
 
 /** What a row may hold for each column type. Decimals travel as text, so that no digit is lost. */
@@ -13,7 +13,7 @@ interface ColumnValues {
   date: string;
   /** ISO 8601; UTC when it has no offset. */
   timestamp: string | Date;
-  json: Json;
+  json: Json | JsonText;
 }
 
 export const COLUMN_TYPES = ['text', 'decimal', 'bigint', 'double', 'boolean', 'date', 'timestamp', 'json'] as const;

@@ -2,7 +2,7 @@
 export { z } from 'zod';
 export type { Column, Columns, ColumnType, Row } from './columns.ts';
 export { MflowError, UsageError } from './errors.ts';
-export type { Json, JsonObject } from './json.ts';
+export { type Json, type JsonObject, JsonText } from './json.ts';
 export { mask, type Privacy } from './mask.ts';
 export { baseUrl, duration, parseDuration, parseTime, secret, time } from './options.ts';
 export { type Batch, defineResource, type ReadContext, type Resource, type Staged } from './resource.ts';

@@ -1,7 +1,7 @@
 import { type Column, type Columns, type ColumnType, type Row, toColumn } from './columns.ts';
 import { scaledDecimal } from './decimal.ts';
 import { UsageError } from './errors.ts';
-import type { Json, JsonObject } from './json.ts';
+import { type Json, type JsonObject, JsonText } from './json.ts';
 import { parseTime } from './options.ts';
 import { didYouMean } from './suggest.ts';
 import type { Condition } from './where.ts';
@@ -34,11 +34,15 @@ export function compareValues(a: Comparable | undefined, b: Comparable | undefin
 
 /** A column's value as staging would take it from the row. */
 export function valueIn(row: Row, name: string, { type, within, origin }: Column): Json {
-  const holder = within === undefined ? undefined : (row[within] as JsonObject | undefined);
-  const value = own(row, name) ?? (holder && own(holder, origin ?? name)) ?? null;
+  const holder = within === undefined ? undefined : (parsed(row[within]) as JsonObject | undefined);
+  const value = parsed(own(row, name)) ?? (holder && own(holder, origin ?? name)) ?? null;
   if (value instanceof Date) return value.toISOString();
   if (value === '') return null;
   return type === 'boolean' && typeof value === 'string' ? value === 'true' : value;
+}
+
+function parsed<Value>(value: Value | JsonText): Value | Json {
+  return value instanceof JsonText ? value.toJSON() : value;
 }
 
 /** The column of this name. Throws, with the nearest name, if there is none. */

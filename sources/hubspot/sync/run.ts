@@ -2,7 +2,7 @@ import type { Batch, Columns, ReadContext, Row } from '../../../src/sdk/index.ts
 import type { CrmRecord } from '../endpoints.ts';
 import { Fetcher } from '../fetcher.ts';
 import { type Filter, overlap, type Period, periodFilter } from '../filters.ts';
-import { rowMaker } from '../rows.ts';
+import { stagedRowMaker } from '../rows.ts';
 import type { Selection } from '../selection.ts';
 import { without } from '../where.ts';
 import { StagedRows } from './staged-rows.ts';
@@ -31,7 +31,7 @@ export class Run {
     const defaults = defined.select({ allProperties: false, cursor: settings.cursor });
     const essential = selection.namesOf([...defaults.filter((it) => properties.includes(it)), ...where.properties]);
     const names = selection.namesOf([...properties, ...where.properties]);
-    const toRow = rowMaker(properties, context.countUnfit);
+    const toRow = stagedRowMaker(properties, context.countUnfit);
     const testedOnly = where.properties.filter((it) => !properties.includes(it));
     this.selection = selection;
     this.context = context;

@@ -32,8 +32,8 @@ export interface HttpClientOptions {
   readonly headers?: HeaderValues;
   readonly limiter?: RateLimiter;
   readonly classify?: Classifier;
-  /** Reads a reply's text, and throws if it is not JSON. The default gives numbers of over 15 digits as text. */
-  readonly parse?: (text: string) => unknown;
+  /** Reads a reply's body, and throws if it is not JSON. The default gives numbers of over 15 digits as text. */
+  readonly parse?: (bytes: Buffer) => unknown;
   readonly signal?: AbortSignal;
 }
 

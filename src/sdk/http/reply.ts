@@ -8,6 +8,8 @@ export interface Reply {
   readonly url: URL;
   readonly status: number;
   readonly headers: ReplyHeaders;
+  readonly bytes: Buffer;
+  /** The bytes as UTF-8. */
   readonly text: string;
 }
 
@@ -53,9 +55,9 @@ function parseExactly(text: string): unknown {
 }
 
 /** The body as JSON, or undefined if it is something else. */
-export function jsonOf<Body = unknown>(reply: Reply, parse = parseExactly): Body | undefined {
+export function jsonOf<Body = unknown>(reply: Reply, parse?: (bytes: Buffer) => unknown): Body | undefined {
   try {
-    return parse(reply.text) as Body;
+    return (parse ? parse(reply.bytes) : parseExactly(reply.text)) as Body;
   } catch {
     return undefined;
   }

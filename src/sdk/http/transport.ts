@@ -57,18 +57,26 @@ async function send(dispatcher: Dispatcher, exchange: Exchange): Promise<Reply> 
     const headers = Object.fromEntries(Object.entries(response.headers).map(([name, value]) => [name, String(value)]));
     exchange.onHeaders?.(headers);
     const bytes = await readBody(response.body, /gzip/i.test(headers['content-encoding'] ?? ''), url);
-    // In streaming mode, Node decodes text beyond ASCII twice as fast.
-    const decoder = new TextDecoder();
+    let text: string | undefined;
     return {
       url,
       status: response.statusCode,
       headers,
-      text: decoder.decode(bytes, { stream: true }) + decoder.decode(),
+      bytes,
+      get text(): string {
+        return (text ??= decode(bytes));
+      },
     };
   } finally {
     clearTimeout(timer);
     signal?.removeEventListener('abort', stop);
   }
+}
+
+/** In streaming mode, Node decodes text beyond ASCII twice as fast. */
+function decode(bytes: Buffer): string {
+  const decoder = new TextDecoder();
+  return decoder.decode(bytes, { stream: true }) + decoder.decode();
 }
 
 async function readBody(body: AsyncIterable<Buffer>, isZipped: boolean, url: URL): Promise<Buffer> {

@@ -1,0 +1,61 @@
+import type { CrmRecord } from './endpoints.ts';
+
+const NULLS = /(?:,"\w+":null)+/g;
+/** Text as JSON.stringify would write it. Any other spelling, such as `\u00e9`, is left to JSON.parse. */
+const MEMBER = String.raw`"\w+":"[^"\\\0-\x1f]*(?:\\["\\bfnrt][^"\\\0-\x1f]*)*"`;
+/** The first member has no comma before it, so it may still be a null. */
+const PROPERTIES = new RegExp(String.raw`,"properties":\{(?:"\w+":null,)?(${MEMBER}(?:,${MEMBER})*)\}`, 'g');
+const BEYOND_ASCII = /[\x80-\xff]/;
+
+/** A record whose properties stay the text that HubSpot sent, until somebody looks at one. A first load never does. */
+export class UnparsedRecord implements CrmRecord {
+  declare readonly id: string;
+  declare readonly createdAt: string;
+  declare readonly updatedAt: string;
+  readonly #json: string;
+  #properties: CrmRecord['properties'] | undefined;
+
+  constructor(fields: Omit<CrmRecord, 'properties'>, json: string) {
+    Object.assign(this, fields);
+    this.#json = json;
+  }
+
+  /** The properties that are not null, as compact JSON. */
+  get json(): string {
+    return this.#json;
+  }
+
+  get properties(): CrmRecord['properties'] {
+    return (this.#properties ??= JSON.parse(this.#json) as CrmRecord['properties']);
+  }
+}
+
+/**
+ * Parses a reply, without its nulls. They are most of a page of records, and building objects from the rest would be
+ * most of a load's work, so both are cut out of the bytes first. Read as Latin-1, a byte is a character.
+ */
+export function parseReply(bytes: Buffer): unknown {
+  const dense = bytes.toString('latin1').replace(NULLS, '');
+  const lifted: string[] = [];
+  const frame = dense.replace(PROPERTIES, (_, members: string) => `,"lifted":${lifted.push(members) - 1}`);
+  const body = JSON.parse(decode(frame)) as { results?: (CrmRecord & { lifted?: number })[] } | null;
+  if (lifted.length === 0) return body;
+
+  let restored = 0;
+  const results = body?.results?.map((result) => {
+    const { lifted: index = -1, ...fields } = result;
+    const members = lifted[index];
+    if (members === undefined) return result;
+    restored++;
+    return new UnparsedRecord(fields, `{${decode(members)}}`);
+  });
+  // Otherwise some of them belong to something other than a result.
+  return restored === lifted.length ? { ...body, results } : JSON.parse(decode(dense));
+}
+
+/** It drops a byte order mark only at the start, where no member has one. */
+const utf8 = new TextDecoder();
+
+function decode(latin1: string): string {
+  return BEYOND_ASCII.test(latin1) ? utf8.decode(Buffer.from(latin1, 'latin1')) : latin1;
+}
