@@ -5,6 +5,8 @@ const NULLS = /(?:,"\w+":null)+/g;
 const MEMBER = String.raw`"\w+":"[^"\\\0-\x1f]*(?:\\["\\bfnrt][^"\\\0-\x1f]*)*"`;
 /** The first member has no comma before it, so it may still be a null. */
 const PROPERTIES = new RegExp(String.raw`,"properties":\{(?:"\w+":null,)?(${MEMBER}(?:,${MEMBER})*)\}`, 'g');
+/** V8 asks the system for fresh memory for each string of over 128 kB. */
+const PIECE_BYTES = 2 ** 15;
 const BEYOND_ASCII = /[\x80-\xff]/;
 
 /** A record whose properties stay the text that HubSpot sent, until somebody looks at one. A first load never does. */
@@ -35,9 +37,10 @@ export class UnparsedRecord implements CrmRecord {
  * most of a load's work, so both are cut out of the bytes first. Read as Latin-1, a byte is a character.
  */
 export function parseReply(bytes: Buffer): unknown {
-  const dense = bytes.toString('latin1').replace(NULLS, '');
   const lifted: string[] = [];
-  const frame = dense.replace(PROPERTIES, (_, members: string) => `,"lifted":${lifted.push(members) - 1}`);
+  const lift = (_: string, members: string): string => `,"lifted":${lifted.push(members) - 1}`;
+  let frame = '';
+  for (const piece of piecesOf(bytes)) frame += piece.replace(NULLS, '').replace(PROPERTIES, lift);
   const body = JSON.parse(decode(frame)) as { results?: (CrmRecord & { lifted?: number })[] } | null;
   if (lifted.length === 0) return body;
 
@@ -50,7 +53,17 @@ export function parseReply(bytes: Buffer): unknown {
     return new UnparsedRecord(fields, `{${decode(members)}}`);
   });
   // Otherwise some of them belong to something other than a result.
-  return restored === lifted.length ? { ...body, results } : JSON.parse(decode(dense));
+  return restored === lifted.length ? { ...body, results } : JSON.parse(utf8.decode(bytes).replace(NULLS, ''));
+}
+
+/** The bytes as Latin-1, cut only ahead of a record's properties. */
+function* piecesOf(bytes: Buffer): Generator<string> {
+  for (let start = 0; start < bytes.length;) {
+    const next = bytes.indexOf(',"properties":', start + PIECE_BYTES);
+    const end = next < 0 ? bytes.length : next;
+    yield bytes.toString('latin1', start, end);
+    start = end;
+  }
 }
 
 /** It drops a byte order mark only at the start, where no member has one. */

@@ -16,6 +16,9 @@ export interface DatabaseOptions {
   readonly spillDir: string;
 }
 
+/** Packing text would make staging 2.5 times smaller, but a checkpoint five times slower. */
+const SETTINGS = "set TimeZone = 'UTC'; set disabled_compression_methods = 'fsst,dict_fsst,zstd'";
+
 /** One connection, in UTC. It runs one statement at a time; take another for work in parallel. */
 export class Connection {
   readonly raw: DuckDBConnection;
@@ -92,7 +95,7 @@ export class Database {
   async connect(): Promise<Connection> {
     const raw = await this.#instance.connect();
     this.#connections.push(raw);
-    await raw.run("set TimeZone = 'UTC'");
+    await raw.run(SETTINGS);
     return new Connection(raw);
   }
 

@@ -38,6 +38,11 @@ test('a record is left unparsed, and still shows its values', () => {
   expect(first.properties).toEqual({ s: 'Zoë "Z"', n: '2' });
 });
 
+test('a long page loses nothing where it is cut', () => {
+  const results = Array.from({ length: 300 }, (_, n) => ({ id: `${n}`, properties: { s: '日本'.repeat(n) } }));
+  expect(parse({ results }).results.map(({ id, properties }) => ({ id, properties }))).toEqual(results);
+});
+
 test('properties anywhere but in a result are parsed', () => {
   const inner = { id: '1', properties: { s: 'é' } };
   for (const body of [inner, { results: [inner, { id: '2', to: inner }] }]) expect(parse(body)).toEqual(body);
