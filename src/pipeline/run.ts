@@ -4,7 +4,7 @@ import type { DestinationConfig } from '../project/project.ts';
 import { throwAll } from '../sdk/errors.ts';
 import type { StageContext } from '../staging/stage.ts';
 import { type DeclaredStream, streamId } from '../staging/streams.ts';
-import { checkModels, type Graph, loadGraph, transform, upstreamOf } from '../transform/index.ts';
+import { checkIfChanged, type Graph, loadGraph, transform, upstreamOf } from '../transform/index.ts';
 import { type DeliverRequest, findDestinations, modelPrivacy } from './deliver.ts';
 import { streamsFilling } from './extract.ts';
 import { modelFacts, modelsFeeding } from './model-facts.ts';
@@ -105,7 +105,7 @@ async function checkFirst(
   throwAll(graph.errors);
   const only = modelsFeeding(destinations);
   if (only.length === 0) return [...destinations];
-  const check = await checkModels(context, graph, { only });
+  const check = await checkIfChanged(context, graph, only);
   const facts = modelFacts(graph, check);
 
   const fit: DestinationConfig[] = [];

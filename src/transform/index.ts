@@ -1,6 +1,7 @@
 // The model runner. Load the graph once, and pass it to whatever works on it. See docs/models.md.
 export { checkModels, type CheckOptions } from './check/check.ts';
 export type { Check, CheckedModel } from './check/findings.ts';
+export { checkIfChanged } from './check/remembered.ts';
 export { modelChecksums } from './checksums.ts';
 export { compileModel, type ModelPreview, previewDraft } from './compile.ts';
 export { loadGraph, modelNamed, upstreamOf } from './graph/load.ts';

@@ -27,6 +27,7 @@ async function expectRecovered({ dir, env, sandbox }, query, label = '') {
   expect(await held('dealname', 'sales'), label).toEqual(truth('deals', ['dealname']));
   expect(readdirSync(join(dir, '.mflow/default')).sort(), label).toEqual([
     '.gitignore',
+    'last-check.json',
     'lock',
     'mflow.duckdb',
     'runs',

@@ -1,6 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { DEALS, modelProject, TABLE } from './harness.ts';
+import { checkIfChanged } from '../../src/transform/index.ts';
+import { DEALS, deals, modelProject, TABLE } from './harness.ts';
 
 const PARENTS = {
   a: [DEALS],
@@ -93,4 +94,24 @@ test('a unit test that passed runs again if its model reads the environment', as
   await project.build();
   variables.RATE = '3';
   expect((await project.transform()).byName.a.tests).toMatchObject([{ name: 'rate', status: 'failed' }]);
+});
+
+test("a run's check is remembered only while the models, the variables and the streams' columns are the same", async () => {
+  const variables = { NAME: 'x' };
+  const project = modelProject({ 'models/a.sql': `select * exclude (email, updated_at) from ${DEALS}` }, { variables });
+  await project.build();
+  const columns = async (vars?) => {
+    const workspace = project.workspace({ vars });
+    const { models } = await checkIfChanged(workspace, project.graph(workspace), ['a']);
+    return models.get('a').columns.map(({ name }) => name);
+  };
+  expect(await columns()).toEqual(await columns());
+  project.streams = [{ ...deals, columns: { ...deals.columns, stage: { type: 'text' } } }];
+  expect(await columns()).toContain('stage');
+  project.write({ 'models/a.sql': "select 1 as {{ var('name') }}" });
+  expect([await columns({ name: 'b' }), await columns({ name: 'c' })]).toEqual([['b'], ['c']]);
+  project.write({ 'models/a.sql': "select 1 as {{ env_var('NAME') }}" });
+  expect(await columns()).toEqual(['x']);
+  variables.NAME = 'y';
+  expect(await columns()).toEqual(['y']);
 });

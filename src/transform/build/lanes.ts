@@ -1,14 +1,24 @@
 import { availableParallelism } from 'node:os';
+import { setImmediate } from 'node:timers/promises';
 import pLimit from 'p-limit';
 import type { Connection, Database } from '../../staging/database.ts';
 import { reportPositions } from '../sql/run.ts';
 
 /** Node gives native work four threads, so more statements than that would only queue. */
-const MOST_AT_ONCE = 4;
+const LANES = Math.min(4, availableParallelism());
+/** A commit costs as much as creating a few views, so fewer than this are not worth sharing out. */
+const LEAST_BATCH = 10;
 /** An interrupt that comes between two statements is lost, so it is repeated. */
 const INTERRUPT_EVERY_MS = 50;
 
 type Work<Result> = (connection: Connection) => Promise<Result>;
+
+interface Chore {
+  readonly subject: string;
+  readonly work: Work<unknown>;
+  readonly resolve: () => void;
+  readonly reject: (error: unknown) => void;
+}
 
 /** Shares a database among models that build at the same time. */
 export class Lanes {
@@ -17,14 +27,9 @@ export class Lanes {
   readonly #signal: AbortSignal;
   readonly #spent = new Map<string, number>();
   readonly #idle: Connection[] = [];
-  readonly #inParallel = pLimit(Math.min(MOST_AT_ONCE, availableParallelism()));
+  readonly #inParallel = pLimit(LANES);
   readonly #inTurn = pLimit(1);
-  /** What the main connection's open transaction holds. */
-  #uncommitted: Work<unknown>[] = [];
-  /** A worker has finished since that transaction began, which cannot see what it wrote. */
-  #isBehind = false;
-  /** Work that was reported done has been lost. */
-  #loss: { readonly error: unknown } | undefined;
+  readonly #chores: Chore[] = [];
   #width = 0;
 
   constructor(database: Database, main: Connection, signal: AbortSignal) {
@@ -33,53 +38,25 @@ export class Lanes {
     this.#main = main;
   }
 
-  /** Lends a connection that sees all work done so far. The signal interrupts it. */
+  /** Lends a connection beside the others. The signal interrupts it. */
   parallel<Result>(subject: string, work: Work<Result>): Promise<Result> {
-    return this.#inParallel(async () => {
-      await this.alone(() => Promise.resolve());
-      const connection = this.#idle.pop() ?? (await this.#connect());
-      const watch = setInterval(() => this.#signal.aborted && connection.raw.interrupt(), INTERRUPT_EVERY_MS);
-      try {
-        this.#signal.throwIfAborted();
-        return await this.#timed(subject, work, connection);
-      } finally {
-        clearInterval(watch);
-        this.#isBehind = true;
-        this.#idle.push(connection);
-      }
-    });
+    return this.#inParallel(() => this.#lend((connection) => this.#timed(subject, work, connection)));
   }
 
-  /** Lends the main connection, with all work done so far committed. It is never interrupted. */
+  /** Lends the main connection. It is never interrupted. */
   alone<Result>(work: Work<Result>): Promise<Result> {
-    return this.#inTurn(async () => {
-      await this.#commit();
-      return work(this.#main);
-    });
+    return this.#inTurn(() => work(this.#main));
   }
 
-  /**
-   * Does quick, repeatable work, such as creating a view, in a transaction that it shares with its like. The commit,
-   * which waits for the disk and costs more than the work, is put off until something else needs the result.
-   */
+  /** Does quick, repeatable work, such as creating a view, in a transaction that it shares with its like. */
   batched(subject: string, work: Work<unknown>): Promise<void> {
-    return this.#inTurn(async () => {
-      if (this.#isBehind) await this.#commit();
-      this.#isBehind = false;
-      if (this.#uncommitted.length === 0) await this.#main.run('begin');
-      try {
-        await this.#timed(subject, work, this.#main);
-        this.#uncommitted.push(work);
-      } catch (error) {
-        // An error ends the whole transaction, so the work before it is done again.
-        await this.#guard(async (earlier) => {
-          await this.#main.run('rollback');
-          await this.#main.transaction(async () => {
-            for (const redo of earlier) await redo(this.#main);
-          });
-        });
-        throw error;
-      }
+    return new Promise((resolve, reject) => {
+      this.#chores.push({ subject, work, resolve, reject });
+      void this.#inParallel(async () => {
+        // The models that became ready with this one get the time to join it.
+        if (this.#chores.length > 0) await setImmediate();
+        await this.#together(this.#chores.splice(0, Math.max(LEAST_BATCH, this.#chores.length / LANES)));
+      });
     });
   }
 
@@ -108,17 +85,31 @@ export class Lanes {
     }
   }
 
-  async #commit(): Promise<void> {
-    if (this.#loss) throw this.#loss.error;
-    if (this.#uncommitted.length > 0) await this.#guard(() => this.#main.run('commit'));
+  async #together(chores: readonly Chore[]): Promise<void> {
+    if (chores.length === 0) return;
+    try {
+      await this.#lend((connection) =>
+        connection.transaction(async () => {
+          for (const { subject, work } of chores) await this.#timed(subject, work, connection);
+        }),
+      );
+      for (const { resolve } of chores) resolve();
+    } catch (error) {
+      // One error undoes them all, so each is tried alone.
+      if (chores.length === 1) chores[0]?.reject(error);
+      else for (const chore of chores) await this.#together([chore]);
+    }
   }
 
-  async #guard(save: (uncommitted: readonly Work<unknown>[]) => Promise<unknown>): Promise<void> {
+  async #lend<Result>(work: Work<Result>): Promise<Result> {
+    const connection = this.#idle.pop() ?? (await this.#connect());
+    const watch = setInterval(() => this.#signal.aborted && connection.raw.interrupt(), INTERRUPT_EVERY_MS);
     try {
-      await save(this.#uncommitted.splice(0));
-    } catch (error) {
-      this.#loss = { error };
-      throw error;
+      this.#signal.throwIfAborted();
+      return await work(connection);
+    } finally {
+      clearInterval(watch);
+      this.#idle.push(connection);
     }
   }
 

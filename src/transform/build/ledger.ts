@@ -87,7 +87,7 @@ export class Ledger {
 
   async save(): Promise<void> {
     this.#savedAt = Infinity;
-    // Taken first: whatever it tells of has been done by now, and is committed before it is written.
+    // Taken first: whatever it tells of has been committed by now.
     const builds = new Map(this.builds);
     for (const model of this.#due) {
       builds.set(model.name, { ...this.of(model), fingerprint: undefined, passed: {}, setback: INTERRUPTED });

@@ -48,12 +48,13 @@ export async function bindModel(
 /** Every model becomes a table, so that binding the next one does not go through all the views below it. */
 async function create(
   { graph, connection, database }: Scratch,
-  { warnings, unsure }: Findings,
+  findings: Findings,
   model: Model,
   oracle: Oracle,
   withRows: boolean,
 ): Promise<Pick<CheckedModel, 'columns' | 'sql' | 'traceable'>> {
-  const scope = modelScope(graph, model);
+  const { warnings, unsure } = findings;
+  const scope = modelScope(graph, model, { noteVolatile: () => (findings.isRepeatable = false) });
   const query = await modelQuery(graph, model, scope, oracle);
   const table = quoteRelation(model.relation);
   const isVirtual = isView(model);

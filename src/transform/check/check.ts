@@ -37,6 +37,7 @@ async function checkIn(scratch: Scratch, { only, unitTests, rows, limit = 10 }: 
     errors: graph.errors.map(toProblem),
     warnings: [...graph.warnings],
     models: new Map(),
+    isRepeatable: true,
     unsure: new Set(streams.filter(({ declared }) => declared.inferred)),
   };
 
@@ -53,7 +54,12 @@ async function checkIn(scratch: Scratch, { only, unitTests, rows, limit = 10 }: 
     for (const test of graph.looseTests) await bindTest(scratch, findings, test);
   }
   if (rows) await takeSamples(scratch, findings, limit);
-  return { errors: distinct(findings.errors), warnings: distinct(findings.warnings), models: findings.models };
+  return {
+    errors: distinct(findings.errors),
+    warnings: distinct(findings.warnings),
+    models: findings.models,
+    isRepeatable: findings.isRepeatable,
+  };
 }
 
 function distinct(problems: readonly Problem[]): Problem[] {

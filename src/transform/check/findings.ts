@@ -26,6 +26,8 @@ export interface Check {
   readonly errors: readonly Problem[];
   readonly warnings: readonly Problem[];
   readonly models: ReadonlyMap<string, CheckedModel>;
+  /** No model read the environment or the clock. */
+  readonly isRepeatable: boolean;
 }
 
 /** A check in progress. */
@@ -33,6 +35,7 @@ export interface Findings extends Check {
   readonly errors: Problem[];
   readonly warnings: Problem[];
   readonly models: Map<string, CheckedModel>;
+  isRepeatable: boolean;
   /** Nodes whose columns can be known only with their data. */
   readonly unsure: Set<Node>;
 }
