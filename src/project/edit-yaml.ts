@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import { type Document, isAlias, isCollection, isMap, isNode, isScalar, isSeq, YAMLMap } from 'yaml';
+import { type Document, isAlias, isCollection, isMap, isNode, isScalar, isSeq, type Node, visit, YAMLMap } from 'yaml';
 import { MflowError } from '../sdk/errors.ts';
 import type { Json } from '../sdk/json.ts';
 import { isMapping, type KeyPath, pathText } from './mapping.ts';
@@ -61,14 +61,39 @@ function updated(document: Document, old: unknown, value: Json): unknown {
     return old;
   }
   if (isSeq(old) && Array.isArray(value)) {
-    const { items } = old;
-    old.items = value.map((item: Json) => items.find((node) => holds(node, item)) ?? document.createNode(item));
+    const unused = new Set(old.items.filter((node) => isNode(node)));
+    const take = (fits: (node: Node) => boolean): Node | undefined => {
+      for (const node of unused) if (fits(node) && unused.delete(node)) return node;
+      return undefined;
+    };
+    const same = value.map((item: Json) => take((node) => holds(node, item)));
+    old.items = value.map((item: Json, index) => {
+      const name = nameOf(item);
+      const former = same[index] ?? take((node) => name !== undefined && nameOf(node.toJS(document)) === name);
+      const node = updated(document, former, item) as Node;
+      // Where it gains or loses its options, the lines that its comments stood on are gone, so they go above it.
+      return former && node !== former
+        ? Object.assign(node, { comment: null, commentBefore: commentsIn(former), spaceBefore: former.spaceBefore })
+        : node;
+    });
     return old;
   }
   const node = document.createNode(value);
   return isNode(old) && !isAlias(old)
     ? Object.assign(node, { comment: old.comment, commentBefore: old.commentBefore, anchor: old.anchor })
     : node;
+}
+
+/** What a list's item is known by, with or without options: `deals`, or `deals: { … }`. */
+function nameOf(item: unknown): string | undefined {
+  const names = isMapping(item) ? Object.keys(item) : [item];
+  return names.length === 1 && typeof names[0] === 'string' ? names[0] : undefined;
+}
+
+function commentsIn(root: Node): string {
+  const comments: (string | null | undefined)[] = [];
+  visit(root, { Node: (_, { commentBefore, comment }) => void comments.push(commentBefore, comment) });
+  return comments.filter(Boolean).join('\n');
 }
 
 function layoutOf(text: string): { indent: number; indentSeq: boolean } {
