@@ -1,6 +1,6 @@
 import { checkMappings } from '../deliver/index.ts';
 import { MflowError, type Problem, throwAll } from '../sdk/errors.ts';
-import { type CheckedModel, checkModels, type Model, modelNamed, type Node } from '../transform/index.ts';
+import { type CheckedModel, checkModels, type Model, modelNamed, withDescendants } from '../transform/index.ts';
 import { tryModel } from './compile.ts';
 import { modelFacts } from './model-facts.ts';
 import type { Preview } from './preview-stream.ts';
@@ -24,9 +24,7 @@ export async function examineModel(workspace: Workspace, name: string): Promise<
 export async function examineFile(workspace: Workspace, path: string): Promise<Examination> {
   const graph = await projectGraph(workspace);
   const own = [...graph.models.values()].find((model) => isIn(model, path));
-  const reached = new Set<Node>(own ? [own] : graph.nodes);
-  for (const node of graph.nodes) if (node.parents.some((parent) => reached.has(parent))) reached.add(node);
-  const names = new Set([...reached].map(({ name }) => name));
+  const names = new Set((own ? withDescendants(graph.nodes, own) : graph.nodes).map(({ name }) => name));
   const check = await checkModels(workspace, graph, { only: own && [...names], unitTests: true });
   const facts = modelFacts(graph, check);
   const tables = workspace.project.destinations.flatMap((config) =>

@@ -2,7 +2,7 @@ import { requestTable } from '../deliver/index.ts';
 import { type Problem, UsageError } from '../sdk/errors.ts';
 import { didYouMean } from '../sdk/suggest.ts';
 import { withScratch } from '../transform/check/scratch.ts';
-import { checkModels, type Node } from '../transform/index.ts';
+import { checkModels, type Node, withDescendants } from '../transform/index.ts';
 import { type ColumnName, type Delivery, type LineageReport, reportOn } from '../transform/lineage/index.ts';
 import { lineageOf } from '../transform/origins.ts';
 import { projectGraph } from './transform.ts';
@@ -23,7 +23,8 @@ export async function traceLineage(workspace: Workspace, target?: string): Promi
   const { project } = workspace;
   const graph = await projectGraph(workspace);
   const choice = target === undefined ? undefined : choose(graph.nodes, target);
-  const { models, errors } = await checkModels(workspace, graph);
+  const only = choice && withDescendants(graph.nodes, choice.node).map(({ name }) => name);
+  const { models, errors } = await checkModels(workspace, graph, { only });
   return withScratch(workspace, graph, async ({ connection }) => {
     const lineage = lineageOf(
       connection,
@@ -36,7 +37,7 @@ export async function traceLineage(workspace: Workspace, target?: string): Promi
 
     const deliveries: Delivery[] = [];
     for (const { name: destination, tables } of project.destinations.filter(({ enabled }) => enabled)) {
-      for (const mapping of tables) {
+      for (const mapping of tables.filter(({ model }) => only?.includes(model) ?? true)) {
         const { table, model } = mapping;
         const columns = (await namesOf(graph.models.get(model))).map((name) => ({ name, type: '' }));
         for (const { source, name } of requestTable(mapping, columns).request.columns) {

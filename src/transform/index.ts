@@ -6,5 +6,6 @@ export { modelChecksums } from './checksums.ts';
 export { compileModel, type ModelPreview, previewDraft } from './compile.ts';
 export { loadGraph, modelNamed, upstreamOf } from './graph/load.ts';
 export type { Graph, Model, Node } from './graph/nodes.ts';
+export { withDescendants } from './graph/order.ts';
 export type { Selectors } from './graph/select.ts';
 export { testModels, transform, type TransformOptions } from './stage.ts';

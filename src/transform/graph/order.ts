@@ -48,3 +48,10 @@ export function reach(start: Iterable<Node>, next: (node: Node) => readonly Node
 export function withAncestors(nodes: Iterable<Node>, steps?: number): Set<Node> {
   return reach(nodes, (node) => node.parents, steps);
 }
+
+/** `sorted` has every node after its parents. */
+export function withDescendants(sorted: readonly Node[], start: Node): Node[] {
+  const reached = new Set([start]);
+  for (const node of sorted) if (node.parents.some((parent) => reached.has(parent))) reached.add(node);
+  return [...reached];
+}
