@@ -6,7 +6,9 @@ const UI = 'src/console/ui';
 /** Resolves to the folders of the packages that went into it. */
 export async function buildConsole() {
   const { metafile } = await build({
-    entryPoints: ['main.tsx', 'styles/styles.css', 'index.html', 'logo.svg'].map((file) => `${UI}/${file}`),
+    entryPoints: ['main.tsx', 'pages/overview/layout-worker.ts', 'styles/styles.css', 'index.html', 'logo.svg'].map(
+      (file) => `${UI}/${file}`,
+    ),
     entryNames: '[name]',
     outdir: 'dist/console',
     bundle: true,

@@ -19,6 +19,8 @@ export interface FlowNode {
   /** `new` has never run; `outdated` is a model that has changed since it was built. */
   readonly status: StageResult['status'] | 'new' | 'outdated';
   readonly rows?: number;
+  /** The rows that a table's last delivery left out. */
+  readonly skipped?: number;
   /** When the last run in which it went well began. */
   readonly freshAt?: string;
   readonly problem?: Problem;
@@ -56,6 +58,7 @@ export async function projectFlow(
       return {
         ...{ id: `table:${group}: ${name}`, kind: 'table', name, group, inputs: input ? [idOf(input)] : [] },
         rows: good && good.inserted + good.updated + good.unchanged,
+        skipped: enabled ? good?.skipped : undefined,
         ...standingOf(enabled && input?.enabled !== false, latest),
       };
     }),

@@ -8,11 +8,23 @@ import type { Workspace } from './workspace.ts';
 
 /** The names that a built-in source takes under `streams`. A source cannot be opened, or asked, before it has one. */
 export async function offeredStreams(type: string): Promise<string[]> {
+  return (await streamEntries(type)).flatMap((entry) => samplesOf(entry) as string[]);
+}
+
+/** Those of them that take a certain option. */
+export async function streamsWithOption(type: string, option: string): Promise<string[]> {
+  const entries = await streamEntries(type);
+  return (await offeredStreams(type)).filter((name) => schemasUnder(schemasUnder(entries, name), option).length > 0);
+}
+
+async function streamEntries(type: string): Promise<ZodType[]> {
   const definition = (await BUILT_IN.get(type)?.())?.default;
-  const lists = (definition ? shapesOf(definition.options) : []).flatMap(
-    (shape) => keysOf(shape)?.schemaOf('streams') ?? [],
-  );
-  return lists.flatMap(shapesOf).flatMap((list) => samplesOf((list as ZodArray<ZodType>).element) as string[]);
+  const lists = schemasUnder(definition ? [definition.options] : [], 'streams');
+  return lists.flatMap(shapesOf).map((list) => (list as ZodArray<ZodType>).element);
+}
+
+function schemasUnder(schemas: readonly ZodType[], key: string): ZodType[] {
+  return schemas.flatMap(shapesOf).flatMap((shape) => keysOf(shape)?.schemaOf(key) ?? []);
 }
 
 /** Every column that a stream is known to have, whichever of them project.yml selects. It makes no request. */

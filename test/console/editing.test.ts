@@ -57,6 +57,41 @@ describe('settings', () => {
     });
   });
 
+  test("a stream's settings change in place, and its comments outlive any change of its shape", async () => {
+    const deals =
+      '      # For sales.\n      - deals: { associations: [companies], history: [dealstage] } # ask first\n';
+    const written = SETTINGS.replace('      - deals: { deleted: keep }\n', deals);
+    const { dir, api } = await serve({ ...FILES, 'project.yml': written });
+    const change = (stream: string, body: object) => api(`PATCH /api/sources/hubspot/streams/${stream}`, body);
+    await change('deals', { history: ['dealstage', 'amount'] });
+    expect(read(dir)).toBe(
+      written.replace('[dealstage]', '[ dealstage, amount ]').replace('[companies]', '[ companies ]'),
+    );
+    const { history, associations, linkable } = await api('GET /api/sources/hubspot/streams/deals');
+    expect([history, associations]).toEqual([['dealstage', 'amount'], ['companies']]);
+    expect(linkable).toContain('contacts');
+    expect(linkable).not.toContain('owners');
+
+    await change('deals', { history: null, associations: null });
+    await change('contacts', { associations: ['deals'] });
+    await change('contacts', { associations: null });
+    expect(read(dir)).toContain(
+      ['streams:', '# for marketing', '- contacts', '# For sales.', '# ask first', '- deals', '- tickets'].join(
+        '\n      ',
+      ),
+    );
+  });
+
+  test('a table marks its deleted rows until it is told not to', async () => {
+    const { dir, api } = await serve(FILES);
+    const map = (more: object) =>
+      api('PUT /api/destinations/local/tables/ones', { model: 'one', key: ['id'], mode: 'mirror', ...more });
+    await map({ mark_deleted: 'removed_at' });
+    expect((await api('GET /api/project')).destinations[0].tables[0].mark_deleted).toBe('removed_at');
+    await map({ mark_deleted: null });
+    expect(read(dir)).toContain('ones: { model: one, key: id, mode: mirror }');
+  });
+
   test('a connection takes the place of the token and its address', async () => {
     const { dir, api } = await serve(FILES);
     await api('PATCH /api/sources/hubspot', { connection: 'crm' });

@@ -60,12 +60,12 @@ test('columns are mapped to writable Airtable fields, and a row that is left out
   onTestFinished(() => airtable.close());
   const fields = { 'Deal ID': 'singleLineText', Stage: { type: 'singleSelect', choices: ['won'] }, Score: 'formula' };
   const base = airtable.createBase({ Deals: fields });
-  const { link, api } = await serve({
+  const { dir, link, api } = await serve({
     'project.yml': 'name: crm',
     'models/deals.sql': "from (values ('1', 'won', 5), ('2', 'odd', 6)) t(deal_id, stage, score)",
   });
   await api('POST /api/connections', { name: 'air', type: 'airtable', secret: base.token, baseUrl: airtable.url });
-  const { faults, front, field, press, go, see, submit } = await openPage(link);
+  const { page, faults, front, field, press, go, see, submit } = await openPage(link);
 
   await go('Destinations');
   await press('Add destination');
@@ -89,6 +89,16 @@ test('columns are mapped to writable Airtable fields, and a row that is left out
   expect(base.table('Deals').rows()).toMatchObject([{ 'Deal ID': '1', Stage: 'won' }]);
 
   await go('Overview');
+  await see('were left out: 1 row of Deals');
+  await press('Dark theme');
+  await expect
+    .poll(() =>
+      page
+        .locator('.box')
+        .first()
+        .evaluate((box) => getComputedStyle(box).colorScheme),
+    )
+    .toBe('dark');
   await press('Start polling');
   await submit('Start');
   await see('Next run');
@@ -99,7 +109,14 @@ test('columns are mapped to writable Airtable fields, and a row that is left out
   await see('No table yet');
   await go('Overview');
   await see('The project has changed.');
+  writeFiles(dir, { 'project.yml': 'nme: crm' });
+  await page.reload();
+  await see('The project cannot be loaded');
   await press('Stop polling');
+  await go('Runs');
+  await see('Succeeded');
+  writeFiles(dir, { 'project.yml': 'name: crm' });
+  await page.goto(link);
   await see('Runs only when you start one');
   expect(faults).toEqual([]);
 });
@@ -109,14 +126,14 @@ test('with 500 models and 2,000 properties, only what is in view is in the page'
     `models/m${n}.sql`,
     `select id from {{ ${n < 100 ? "source('hubspot', 'contacts')" : `ref('m${n - 100}')`} }}`,
   ];
-  const { link } = await serve({
+  const { link, api } = await serve({
     'project.yml': {
       name: 'big',
       sources: { hubspot: { type: 'hubspot', sandbox: { contacts: 5, properties: 2000 }, streams: ['contacts'] } },
     },
     ...Object.fromEntries(Array.from({ length: 500 }, (_, n) => model(n))),
   });
-  const { page, faults, front, field, press, go, see } = await openPage(link);
+  const { page, faults, front, field, press, go, see, submit } = await openPage(link);
   await see('500 models');
   await page.locator('.box').first().waitFor();
   expect(await page.locator('.box').count()).toBeLessThan(150);
@@ -134,5 +151,13 @@ test('with 500 models and 2,000 properties, only what is in view is in the page'
   await press('Properties');
   await see(/^2,000 of 2,000 chosen/);
   expect(await front.getByRole('row').count()).toBeLessThan(50);
+  await field('Find a property').fill('lifecyclestage');
+  await field('Keep the history of lifecyclestage').check();
+  await field('deals').check();
+  await submit('Save stream');
+  expect(await api('GET /api/sources/hubspot/streams/contacts')).toMatchObject({
+    history: ['lifecyclestage'],
+    associations: ['deals'],
+  });
   expect(faults).toEqual([]);
 });

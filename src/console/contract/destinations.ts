@@ -12,6 +12,7 @@ const table = z.object({
   key: z.array(z.string()),
   mode: z.string(),
   columns: z.record(z.string(), z.string()).optional(),
+  mark_deleted: z.string().optional(),
   on_bad_row: z.string().optional(),
 });
 export type Table = Shape<typeof table>;
@@ -105,6 +106,9 @@ export const destinationEndpoints = {
       key: z.array(plainText).min(1, 'needs a column'),
       mode,
       columns: z.record(plainText, plainText).optional().describe('Model column to its target. By default, by name.'),
+      mark_deleted: plainText
+        .nullish()
+        .describe('With mirror: a column to stamp in place of deleting. Absent, it stays.'),
       on_bad_row: onBadRow.optional(),
     }),
     done,

@@ -28,6 +28,7 @@ const flowNode = z.object({
     .enum(['new', 'ok', 'outdated', 'failed', 'skipped', 'disabled'])
     .describe('"new" has never run; "outdated" is a model that changed since it was built.'),
   rows: z.number().optional(),
+  skipped: z.number().optional().describe("The rows that a table's last delivery left out."),
   freshAt: z.string().optional().describe('When the last run in which it went well began.'),
   problem: problem.optional(),
 });

@@ -31,6 +31,9 @@ const stream = z.object({
   columns: z.array(column.extend({ property: z.string().optional() })).describe('All that the catalog has.'),
   properties: z.array(z.string()).optional().describe('Those that are read. Absent for all.'),
   where: z.array(z.string()),
+  history: z.array(z.string()).describe('The properties whose past values are kept.'),
+  associations: z.array(z.string()).describe('The objects whose links to it are read.'),
+  linkable: z.array(z.string()).describe('The built-in objects that it can have links to.'),
 });
 export type Stream = Shape<typeof stream>;
 
@@ -75,13 +78,20 @@ export const sourceEndpoints = {
     bySource,
     z.object({ streams: z.array(discovered) }),
   ),
-  getStream: endpoint('GET /api/sources/{source}/streams/{stream}', "A stream's columns and filter", byStream, stream),
+  getStream: endpoint(
+    'GET /api/sources/{source}/streams/{stream}',
+    "A stream's columns and settings",
+    byStream,
+    stream,
+  ),
   changeStream: endpoint(
     'PATCH /api/sources/{source}/streams/{stream}',
-    "Choose a stream's properties and filter; null takes one out of project.yml",
+    "Choose a stream's properties, filter, history and associations; null takes one out of project.yml",
     byStream.extend({
       properties: z.array(plainText).max(10_000).nullish(),
       where: z.array(plainText).max(100).nullish(),
+      history: z.array(plainText).max(10_000).nullish(),
+      associations: z.array(plainText).max(500).nullish(),
     }),
     done,
   ),

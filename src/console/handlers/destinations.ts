@@ -1,7 +1,7 @@
 import { planDelivery } from '../../pipeline/deliver.ts';
 import { destinationColumns, destinationTables } from '../../pipeline/destination-tables.ts';
 import { reconcileSchemas } from '../../pipeline/schema.ts';
-import { asMapping, omit } from '../../project/mapping.ts';
+import { asMapping, merge, omit } from '../../project/mapping.ts';
 import type { DestinationConfig } from '../../project/project.ts';
 import { MflowError } from '../../sdk/errors.ts';
 import type { JsonObject } from '../../sdk/json.ts';
@@ -34,16 +34,11 @@ export const destinationHandlers: Handlers<typeof destinationEndpoints> = {
       return [[[], null]];
     }),
 
-  mapTable: ({ destination, table, key, ...rest }, { folder }) =>
+  mapTable: ({ destination, table, model, key, ...options }, { folder }) =>
     Settings.change(folder, ['destinations', destination], (settings) => {
       const written = asMapping(asMapping(settings.entry('destinations', destination).tables)[table]);
-      const kept = omit(written, ['columns', 'on_bad_row', ...(rest.mode === 'mirror' ? [] : ['mark_deleted'])]);
-      return [
-        [
-          ['tables', table],
-          { ...kept, model: rest.model, key: key.length === 1 ? key[0] : key, ...omit(rest, ['model']) },
-        ],
-      ];
+      const kept = omit(written, ['columns', 'on_bad_row', ...(options.mode === 'mirror' ? [] : ['mark_deleted'])]);
+      return [[['tables', table], merge(kept, { model, key: key.length === 1 ? key[0] : key, ...options })]];
     }),
 
   unmapTable: ({ destination, table }, { folder }) =>
@@ -75,13 +70,14 @@ export const destinationHandlers: Handlers<typeof destinationEndpoints> = {
 
 export function describeDestination({ name, type, enabled }: DestinationConfig, value: JsonObject): Destination {
   const tables = Object.entries(asMapping(value.tables)).map(([table, written]) => {
-    const { model, key, mode, columns, on_bad_row } = asMapping(written);
+    const { model, key, mode, columns, mark_deleted, on_bad_row } = asMapping(written);
     return {
       table,
       model: texts(model).join(),
       key: texts(key),
       mode: texts(mode)[0] ?? 'mirror',
       columns: (columns ?? undefined) as Record<string, string> | undefined,
+      mark_deleted: texts(mark_deleted)[0],
       on_bad_row: texts(on_bad_row)[0],
     };
   });

@@ -1,7 +1,7 @@
 import { catalogFile } from '../../pipeline/catalog.ts';
 import { discover } from '../../pipeline/discover.ts';
 import { previewStream } from '../../pipeline/preview-stream.ts';
-import { offeredColumns, offeredStreams } from '../../pipeline/source-choices.ts';
+import { offeredColumns, offeredStreams, streamsWithOption } from '../../pipeline/source-choices.ts';
 import { CREDENTIAL_KEYS } from '../../project/credentials.ts';
 import { asMapping, merge, pick } from '../../project/mapping.ts';
 import type { Entry } from '../../project/overlay.ts';
@@ -44,12 +44,16 @@ export const sourceHandlers: Handlers<typeof sourceEndpoints> = {
   },
 
   async getStream({ source, stream }, { folder, signal }) {
-    const { properties, where } = streamOf(new Settings(folder).entry('sources', source), stream);
+    const written = new Settings(folder).entry('sources', source);
+    const { properties, where, history, associations } = streamOf(written, stream);
     const columns = Object.entries(await offeredColumns(folder.workspace(signal), source, stream));
     return {
       columns: columns.map(([name, { type, within, origin = name }]) => ({ name, type, property: within && origin })),
       properties: properties ? texts(properties) : undefined,
       where: texts(where),
+      history: texts(history),
+      associations: texts(associations),
+      linkable: await streamsWithOption(texts(written.type).join(), 'associations'),
     };
   },
 

@@ -5,7 +5,8 @@ import type { ProjectView } from '../contract/project.ts';
 import { followActivity, useLive } from './data/activity.ts';
 import { hasCode } from './data/client.ts';
 import { useRead } from './data/queries.ts';
-import { Boundary, Empty, Loaded, Loading, Notice, Problems } from './kit/states.tsx';
+import { Boundary, Empty, Loaded, Loading, Notice } from './kit/states.tsx';
+import { BrokenProject } from './pages/broken-project.tsx';
 import { Connections } from './pages/connections/connections.tsx';
 import { Destinations } from './pages/destinations/destinations.tsx';
 import { Overview } from './pages/overview/overview.tsx';
@@ -39,19 +40,11 @@ function Console({ project }: { project: ProjectView }): ReactNode {
       <Sidebar project={project} />
       <main id="main" tabIndex={-1}>
         {!isConnected && <Notice tone="warn">The mflow server does not answer. Trying to reconnect…</Notice>}
-        {project.problems.length > 0 ? (
-          <div className="page">
-            <h1>The project cannot be loaded</h1>
-            <p className="muted">Mend this in the project's files. The console reads them again when you come back.</p>
-            <Problems of={project.problems} />
-          </div>
-        ) : (
-          <Boundary key={path}>
-            <Suspense fallback={<Loading />}>
-              <Pages project={project} />
-            </Suspense>
-          </Boundary>
-        )}
+        <Boundary key={path}>
+          <Suspense fallback={<Loading />}>
+            <Pages project={project} />
+          </Suspense>
+        </Boundary>
       </main>
     </div>
   );
@@ -60,6 +53,15 @@ function Console({ project }: { project: ProjectView }): ReactNode {
 function Pages({ project }: { project: ProjectView }): ReactNode {
   return (
     <Switch>
+      <Route path="/runs">
+        <Runs project={project} />
+      </Route>
+      <Route path="/runs/:id">{({ id }) => <RunPage id={id} />}</Route>
+      {project.problems.length > 0 && (
+        <Route>
+          <BrokenProject problems={project.problems} />
+        </Route>
+      )}
       <Route path="/">
         <Overview project={project} />
       </Route>
@@ -75,10 +77,6 @@ function Pages({ project }: { project: ProjectView }): ReactNode {
       <Route path="/destinations">
         <Destinations destinations={project.destinations} />
       </Route>
-      <Route path="/runs">
-        <Runs project={project} />
-      </Route>
-      <Route path="/runs/:id">{({ id }) => <RunPage id={id} />}</Route>
       <Route>
         <Empty icon={Compass} title="There is no such page" action={<Link href="/">Go to the overview</Link>} />
       </Route>

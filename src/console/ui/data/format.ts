@@ -48,3 +48,7 @@ export function toggled<Item>(list: readonly Item[], item: Item, isIn: boolean):
   const others = list.filter((other) => other !== item);
   return isIn ? [...others, item] : others;
 }
+
+export function failedFirst<Item extends { readonly status: string }>(items: readonly Item[]): Item[] {
+  return items.toSorted((a, b) => Number(b.status === 'failed') - Number(a.status === 'failed'));
+}

@@ -1,5 +1,6 @@
 import { Search } from 'lucide-react';
 import { cloneElement, type ComponentProps, type ReactElement, type ReactNode, useId } from 'react';
+import { toggled } from '../data/format.ts';
 
 interface FieldProps {
   readonly label: string;
@@ -68,6 +69,32 @@ export function Checkbox({ value, onChange, children, ...rest }: Controlled<'inp
       <input type="checkbox" checked={value} onChange={(event) => onChange(event.target.checked)} {...rest} />
       {children && <span className="clipped">{children}</span>}
     </label>
+  );
+}
+
+interface CheckboxGroupProps {
+  readonly label: string;
+  readonly options: readonly string[];
+  readonly value: readonly string[];
+  readonly onChange: (value: readonly string[]) => void;
+}
+
+export function CheckboxGroup({ label, options, value, onChange }: CheckboxGroupProps): ReactNode {
+  return (
+    <fieldset className="field">
+      <legend>{label}</legend>
+      <div className="options">
+        {options.map((option) => (
+          <Checkbox
+            key={option}
+            value={value.includes(option)}
+            onChange={(isOn) => onChange(toggled(value, option, isOn))}
+          >
+            {option}
+          </Checkbox>
+        ))}
+      </div>
+    </fieldset>
   );
 }
 

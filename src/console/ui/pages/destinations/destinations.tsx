@@ -110,11 +110,12 @@ function DestinationCard({ destination }: { destination: Destination }): ReactNo
         label={`Tables of ${name}`}
         rows={tables}
         keyOf={({ table }) => table}
+        maxRows={24}
         whenEmpty="No table yet. Add one, and choose the model that fills it."
         columns={[
           { title: 'Table', cell: ({ table }) => <strong>{table}</strong> },
           { title: 'Model', cell: ({ model }) => model },
-          { title: 'Key', cell: ({ key }) => <code>{key.join(', ')}</code>, width: 180 },
+          { title: 'Key', cell: ({ key }) => <code>{key.join(', ')}</code>, width: 230 },
           { title: 'Mode', cell: ({ mode }) => <span className="badge neutral">{mode}</span>, width: 100 },
           {
             title: 'Columns',

@@ -1,4 +1,5 @@
 import type { ReactNode } from 'react';
+import type { OutputOf } from '../../../contract/index.ts';
 import { countOf, formatDuration } from '../../data/format.ts';
 import { refresh, useAction, useRead } from '../../data/queries.ts';
 import { Dialog } from '../../kit/dialog.tsx';
@@ -53,6 +54,10 @@ export function SchemaDialog({ destination, onClose }: ReviewProps): ReactNode {
   );
 }
 
+function changesOf({ inserted, updated, deleted, skipped }: OutputOf<'planDelivery'>['tables'][number]): number {
+  return inserted + updated + deleted + skipped;
+}
+
 export function PlanDialog({ destination, onClose }: ReviewProps): ReactNode {
   const query = useRead('planDelivery', { destination }, { gcTime: 0 });
   return (
@@ -65,11 +70,11 @@ export function PlanDialog({ destination, onClose }: ReviewProps): ReactNode {
             <Problems of={tables.flatMap(({ warnings }) => warnings)} level="warning" />
             <Table
               label="Plan"
-              rows={tables}
+              rows={tables.toSorted((a, b) => changesOf(b) - changesOf(a))}
               keyOf={({ table }) => table}
               columns={[{ title: 'Table', cell: ({ table }) => table }, ...CHANGES, SKIPPED]}
             />
-            {estimate && (
+            {estimate && estimate.calls > 0 && (
               <Notice tone="info">
                 It would take {countOf(estimate.calls, 'API call')}, and about {formatDuration(estimate.seconds * 1000)}
                 .

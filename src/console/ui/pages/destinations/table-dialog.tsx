@@ -35,6 +35,7 @@ export function TableDialog({
   const [chosenKey, setKey] = useState(mapping?.key);
   const [chosenColumns, setColumns] = useState(mapping && (mapping.columns ?? null));
   const [mode, setMode] = useState((mapping?.mode ?? 'upsert') as Mode);
+  const [marker, setMarker] = useState(mapping?.mark_deleted ?? '');
   const [skipsBadRows, setSkipsBadRows] = useState(mapping?.on_bad_row === 'skip');
 
   const model = chosenModel ?? (models.length === 1 ? models[0] : undefined) ?? '';
@@ -54,12 +55,12 @@ export function TableDialog({
   const isTaken = !mapping && tables.some((other) => other.table === table);
 
   const save = useAction('mapTable');
-  const onBadRow = skipsBadRows ? 'skip' : undefined;
-  const run = (): void =>
-    save.mutate(
-      { destination, table, model, key, mode, columns: columns ?? undefined, on_bad_row: onBadRow },
-      { onSuccess: onClose },
-    );
+  const options: Pick<InputOf<'mapTable'>, 'columns' | 'mark_deleted' | 'on_bad_row'> = {
+    columns: columns ?? undefined,
+    mark_deleted: (mode === 'mirror' && marker.trim()) || null,
+    on_bad_row: skipsBadRows ? 'skip' : undefined,
+  };
+  const run = (): void => save.mutate({ destination, table, model, key, mode, ...options }, { onSuccess: onClose });
   const changeModel = (name: string): void => {
     setModel(name);
     setKey(undefined);
@@ -107,6 +108,14 @@ export function TableDialog({
             </>
           )}
         </Loaded>
+      )}
+      {mode === 'mirror' && (
+        <Field
+          label="Mark deleted rows in"
+          hint="A timestamp or true-or-false column of the table, set in place of deleting the row."
+        >
+          <Input placeholder="No column: they are deleted" value={marker} onChange={setMarker} />
+        </Field>
       )}
       <Checkbox value={skipsBadRows} onChange={setSkipsBadRows}>
         Leave out rows that do not fit, and deliver the rest

@@ -67,6 +67,7 @@ export function Overview({ project }: { project: ProjectView }): ReactNode {
             {runs && !nodes.some(({ kind, freshAt }) => kind === 'table' && freshAt) && (
               <Checklist project={project} nodes={nodes} />
             )}
+            <LeftOut nodes={nodes} />
             {last && <Figures last={last} nodes={nodes} />}
             {!validate.data && <Problems of={problems} />}
             {nodes.length === 0 ? (
@@ -94,6 +95,24 @@ function Findings({ errors, warnings, onDismiss }: OutputOf<'validate'> & { onDi
       <Problems of={errors} />
       <Problems of={warnings} level="warning" />
     </section>
+  );
+}
+
+/** A delivery that leaves rows out succeeds, so nothing else on this page would tell of them. */
+function LeftOut({ nodes }: { nodes: readonly FlowNode[] }): ReactNode {
+  const tables = nodes.flatMap(({ name, skipped }) => (skipped ? `${countOf(skipped, 'row')} of ${name}` : []));
+  if (tables.length === 0) return null;
+  return (
+    <Notice
+      tone="warn"
+      action={
+        <Link href={links.run('last')} className="button">
+          See the last run
+        </Link>
+      }
+    >
+      Some rows did not fit, and were left out: {tables.join(', ')}.
+    </Notice>
   );
 }
 

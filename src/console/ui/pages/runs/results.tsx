@@ -2,7 +2,7 @@ import type { ReactNode } from 'react';
 import type { Problem } from '../../../contract/common.ts';
 import type { Finding } from '../../../contract/project.ts';
 import type { Run, TestResult } from '../../../contract/runs.ts';
-import { countOf, formatDuration } from '../../data/format.ts';
+import { countOf, failedFirst, formatDuration } from '../../data/format.ts';
 import { Card } from '../../kit/layout.tsx';
 import { Problems } from '../../kit/states.tsx';
 import { Status } from '../../kit/status.tsx';
@@ -30,6 +30,12 @@ const CALLS = numeric<Counted>('API calls', (result) => result.calls);
 function nameOf(result: Result): string {
   if ('stream' in result) return `${result.source}.${result.stream}`;
   return 'table' in result ? `${result.destination}: ${result.table}` : result.model;
+}
+
+function withoutTable(result: Result, message: string): string {
+  return 'table' in result && message.startsWith(`${result.table}: `)
+    ? message.slice(result.table.length + 2)
+    : message;
 }
 
 function subjectOf(result: Result): Finding['about'] {
@@ -64,12 +70,11 @@ function ResultCard<Row extends Result>(props: {
 }): ReactNode {
   const { title, rows, columns } = props;
   if (rows.length === 0) return null;
-  const failedFirst = rows.toSorted((a, b) => Number(b.status === 'failed') - Number(a.status === 'failed'));
   return (
     <Card title={title}>
       <Table
         label={title}
-        rows={failedFirst}
+        rows={failedFirst(rows)}
         keyOf={nameOf}
         columns={[{ title: 'Name', cell: nameOf }, STATUS, ...columns, DURATION]}
       />
@@ -83,7 +88,7 @@ export function Trouble({ run }: { run: Run }): ReactNode {
   const about = (result: Result, problems: readonly Problem[]): Finding[] =>
     problems.map((problem) => ({
       ...problem,
-      message: `${nameOf(result)}: ${problem.message}`,
+      message: `${nameOf(result)}: ${withoutTable(result, problem.message)}`,
       about: subjectOf(result),
     }));
   const errorsOf = (status: Result['status']): Finding[] =>

@@ -2,12 +2,11 @@ import { CloudDownload, Plus } from 'lucide-react';
 import { type ReactNode, useState } from 'react';
 import { useLocation, useSearchParams } from 'wouter';
 import type { Source } from '../../../contract/sources.ts';
-import { toggled } from '../../data/format.ts';
 import { links } from '../../data/links.ts';
 import { useAction, useRead } from '../../data/queries.ts';
 import { Button } from '../../kit/button.tsx';
 import { Dialog } from '../../kit/dialog.tsx';
-import { Checkbox, Choices, NameField } from '../../kit/form.tsx';
+import { CheckboxGroup, Choices, NameField } from '../../kit/form.tsx';
 import { Page, Tabs } from '../../kit/layout.tsx';
 import { Empty } from '../../kit/states.tsx';
 import { ConnectionField, useConnectionNames } from '../connections/connection-dialog.tsx';
@@ -81,20 +80,7 @@ function SourceDialog({ taken, onClose }: { taken: readonly string[]; onClose: (
     >
       <Choices label="Read from" options={ORIGINS} value={origin} onChange={setOrigin} />
       {origin === 'account' && <ConnectionField type="hubspot" value={connection} onChange={setConnection} />}
-      <fieldset className="field">
-        <legend>Streams to start with</legend>
-        <div className="options">
-          {offered.map((stream) => (
-            <Checkbox
-              key={stream}
-              value={streams.includes(stream)}
-              onChange={(isOn) => setStreams(toggled(streams, stream, isOn))}
-            >
-              {stream}
-            </Checkbox>
-          ))}
-        </div>
-      </fieldset>
+      <CheckboxGroup label="Streams to start with" options={offered} value={streams} onChange={setStreams} />
       <NameField value={name} onChange={setName} hint="Models refer to the source by this name." />
     </Dialog>
   );

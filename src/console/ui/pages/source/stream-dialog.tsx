@@ -3,30 +3,32 @@ import type { Stream } from '../../../contract/sources.ts';
 import { formatNumber, matches, toggled } from '../../data/format.ts';
 import { useAction, useRead } from '../../data/queries.ts';
 import { Dialog } from '../../kit/dialog.tsx';
-import { Checkbox, Field, SearchBox } from '../../kit/form.tsx';
-import { Loaded } from '../../kit/states.tsx';
+import { Checkbox, CheckboxGroup, Field, SearchBox } from '../../kit/form.tsx';
+import { Loaded, Notice } from '../../kit/states.tsx';
 import { Table } from '../../kit/table.tsx';
 
-/** `null` stands for all. */
-type Picked = readonly string[] | null;
+type Choice = Pick<Stream, 'properties' | 'where' | 'history' | 'associations'>;
+type Column = Stream['columns'][number];
 
-export function StreamDialog({
-  onClose,
-  ...input
-}: {
-  source: string;
-  stream: string;
-  onClose: () => void;
-}): ReactNode {
-  const query = useRead('getStream', input);
+interface StreamDialogProps {
+  readonly source: string;
+  readonly stream: string;
+  readonly onClose: () => void;
+}
+
+/** Only what the user touched is sent, so the stream's other settings stay as they are written. */
+export function StreamDialog({ onClose, ...input }: StreamDialogProps): ReactNode {
+  const query = useRead('getStream', input, { gcTime: 0 });
   const save = useAction('changeStream');
-  const [properties, setProperties] = useState<Picked>();
-  const [filter, setFilter] = useState<string>();
+  const [changes, setChanges] = useState<Partial<Choice>>({});
   const run = (): void => {
-    const where = filter?.split('\n').filter((line) => line.trim());
-    save.mutate({ ...input, properties, where: where?.length === 0 ? null : where }, { onSuccess: onClose });
+    const lists = Object.entries<readonly string[] | undefined>(changes).map(([key, list]) => {
+      const filled = list?.filter((line) => line.trim());
+      return [key, filled?.length ? filled : null] as const;
+    });
+    save.mutate({ ...input, ...Object.fromEntries(lists) }, { onSuccess: onClose });
   };
-  const disabled = properties === undefined && filter === undefined;
+  const disabled = Object.keys(changes).length === 0 || changes.properties?.length === 0;
   return (
     <Dialog
       title={`Properties of ${input.stream}`}
@@ -35,66 +37,100 @@ export function StreamDialog({
       submit={{ label: 'Save stream', action: save, run, disabled }}
     >
       <Loaded query={query}>
-        {(stream) => (
-          <>
-            <Properties
-              columns={stream.columns}
-              picked={properties === undefined ? (stream.properties ?? null) : properties}
-              onChange={setProperties}
-            />
-            <Field label="Only records where" hint="One condition a line, such as: amount >= 1000">
-              <textarea
-                rows={2}
-                spellCheck={false}
-                value={filter ?? stream.where.join('\n')}
-                onChange={(event) => setFilter(event.target.value)}
-              />
-            </Field>
-          </>
+        {(saved) => (
+          <StreamForm
+            saved={saved}
+            stream={{ ...saved, ...changes }}
+            onChange={(more) => setChanges({ ...changes, ...more })}
+          />
         )}
       </Loaded>
     </Dialog>
   );
 }
 
-interface PropertiesProps extends Pick<Stream, 'columns'> {
-  readonly picked: Picked;
-  readonly onChange: (picked: Picked) => void;
+interface FormProps {
+  readonly stream: Stream;
+  readonly onChange: (changes: Partial<Choice>) => void;
 }
 
-function Properties({ columns, picked, onChange }: PropertiesProps): ReactNode {
+function StreamForm({ saved, stream, onChange }: FormProps & { saved: Stream }): ReactNode {
+  const forgotten = saved.history.filter((property) => !stream.history.includes(property));
+  return (
+    <>
+      <Properties stream={stream} onChange={onChange} />
+      {forgotten.length > 0 && (
+        <Notice tone="warn">
+          The next run drops the history of {forgotten.join(', ')}, of which HubSpot has only the latest part.
+        </Notice>
+      )}
+      {stream.columns.some(({ property }) => property) && (
+        <CheckboxGroup
+          label="Read its associations with"
+          options={[...new Set([...stream.linkable, ...saved.associations])]}
+          value={stream.associations}
+          onChange={(associations) => onChange({ associations })}
+        />
+      )}
+      <Field label="Only records where" hint="One condition a line, such as: amount >= 1000">
+        <textarea
+          rows={2}
+          spellCheck={false}
+          value={stream.where.join('\n')}
+          onChange={(event) => onChange({ where: event.target.value.split('\n') })}
+        />
+      </Field>
+    </>
+  );
+}
+
+function Properties({ stream: { columns, properties: picked, history }, onChange }: FormProps): ReactNode {
   const [search, setSearch] = useState('');
   const total = columns.filter(({ property }) => property).length;
-  const choice = ({ name, property }: Stream['columns'][number]): ReactNode => (
+  const isRead = ({ name, property }: Column): ReactNode => (
     <Checkbox
       disabled={!property || !picked}
       value={!property || !picked || picked.includes(property)}
-      onChange={(isOn) => picked && property && onChange(toggled(picked, property, isOn))}
+      onChange={(isOn) => picked && property && onChange({ properties: toggled(picked, property, isOn) })}
     >
       {name}
     </Checkbox>
   );
+  const hasHistory = ({ name, property }: Column): ReactNode =>
+    property && (
+      <Checkbox
+        aria-label={`Keep the history of ${name}`}
+        value={history.includes(property)}
+        onChange={(isOn) => onChange({ history: toggled(history, property, isOn) })}
+      />
+    );
+  // The columns that every record has offer no choice, so they go last.
+  const rows = columns
+    .filter(({ name }) => matches(name, search))
+    .sort((a, b) => Number(!a.property) - Number(!b.property));
   return (
     <>
       <div className="row">
         <SearchBox label="Find a property" value={search} onChange={setSearch} />
         <span className="muted grow">
           {total > 0 && `${formatNumber(picked?.length ?? total)} of ${formatNumber(total)} chosen`}
+          {history.length > 0 && `, ${formatNumber(history.length)} with history`}
         </span>
         {total > 0 && (
-          <Checkbox value={!picked} onChange={(isAll) => onChange(isAll ? null : [])}>
+          <Checkbox value={!picked} onChange={(isAll) => onChange({ properties: isAll ? undefined : [] })}>
             All properties, and new ones as they appear
           </Checkbox>
         )}
       </div>
       <Table
         label="Properties"
-        rows={columns.filter(({ name }) => matches(name, search))}
+        rows={rows}
         keyOf={({ name }) => name}
-        maxRows={8}
+        maxRows={7}
         columns={[
-          { title: 'Column', cell: choice },
+          { title: 'Column', cell: isRead },
           { title: 'Type', cell: ({ type }) => <code className="muted">{type}</code>, width: 180 },
+          ...(total > 0 ? [{ title: 'Keep history', cell: hasHistory, width: 120 }] : []),
         ]}
       />
     </>

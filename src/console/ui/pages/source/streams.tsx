@@ -28,6 +28,7 @@ export function Streams({ source }: { source: Source }): ReactNode {
   const found = discovery.data?.streams ?? [];
   const names = new Set([...offered, ...source.streams, ...found.map(({ name }) => name)]);
   const rows = [...names].map((name): Row => found.find((stream) => stream.name === name) ?? { name });
+  const dropped = source.streams.filter((name) => !chosen.includes(name));
   const lacking = found.filter(({ status }) => status === 'missing_scope');
 
   const choice = ({ name, status, selected }: Row): ReactNode => {
@@ -89,6 +90,12 @@ export function Streams({ source }: { source: Source }): ReactNode {
         <Failure of={save} />
         {!discovery.data && !discovery.error && (
           <Notice tone="info">Discover checks which streams can be read, and fetches their properties.</Notice>
+        )}
+        {dropped.length > 0 && (
+          <Notice tone="warn">
+            Saving removes {dropped.join(', ')}, with any chosen properties, filter, associations and history. Models
+            that read them will stop working.
+          </Notice>
         )}
         {lacking.length > 0 && (
           <Notice tone="warn">

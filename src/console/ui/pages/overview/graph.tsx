@@ -1,0 +1,148 @@
+import {
+  Background,
+  BaseEdge,
+  Controls,
+  type Edge,
+  type EdgeProps,
+  Handle,
+  type Node,
+  type NodeProps,
+  Position,
+  ReactFlow,
+  type ReactFlowInstance,
+} from '@xyflow/react';
+import { CloudDownload, Database, SquareCode } from 'lucide-react';
+import { memo, type ReactNode, useMemo, useRef, useState } from 'react';
+import { Link } from 'wouter';
+import type { FlowNode } from '../../../contract/project.ts';
+import { countOf } from '../../data/format.ts';
+import { linkToNode } from '../../data/links.ts';
+import { Loaded } from '../../kit/states.tsx';
+import { When } from '../../kit/status.tsx';
+import type { Layout } from './layout-worker.ts';
+import { useLayout } from './layout.ts';
+import { LiveStatus } from './live-status.tsx';
+
+type Box = Node<{ node: FlowNode }>;
+type Wire = Edge<{ path: string }>;
+
+const MARGIN = 24;
+/** A graph too wide for this zoom, or too tall, is shown from its top left, and not shrunk until nothing can be read. */
+const LEAST_FITTED_ZOOM = 0.75;
+const ICONS = { stream: CloudDownload, model: SquareCode, table: Database };
+/** Stated, so that an edge is drawn although a box at its end is out of view, and was never measured. */
+const HANDLES = [
+  { type: 'target', position: Position.Left, x: 0, y: 0 },
+  { type: 'source', position: Position.Right, x: 0, y: 0 },
+] satisfies Node['handles'];
+
+export function Graph({ nodes }: { nodes: readonly FlowNode[] }): ReactNode {
+  return (
+    <div className="graph">
+      <Loaded query={useLayout(nodes)} label="Drawing the flow…">
+        {(layout) => <Drawing nodes={nodes} layout={layout} />}
+      </Loaded>
+    </div>
+  );
+}
+
+function Drawing({ nodes, layout }: { nodes: readonly FlowNode[]; layout: Layout }): ReactNode {
+  const frame = useRef<HTMLDivElement>(null);
+  const [pointed, setPointed] = useState<string>();
+  const boxes = useMemo(
+    () =>
+      nodes.map(
+        (node) => ({ id: node.id, type: 'box', data: { node }, handles: HANDLES, ...layout.boxes[node.id] }) as Box,
+      ),
+    [nodes, layout],
+  );
+  const plainWires = useMemo(
+    () =>
+      layout.edges.map(({ source, target, path }): Wire => ({
+        id: `${source} ${target}`,
+        type: 'wire',
+        source,
+        target,
+        data: { path },
+      })),
+    [layout],
+  );
+  const wires = useMemo(
+    () =>
+      plainWires.map((wire) =>
+        wire.source === pointed || wire.target === pointed ? { ...wire, className: 'lit' } : wire,
+      ),
+    [plainWires, pointed],
+  );
+
+  const fit = (graph: ReactFlowInstance<Box, Wire>): void => {
+    const { clientWidth = 0, clientHeight = 0 } = frame.current ?? {};
+    const fitting = Math.min(1, (clientWidth - 2 * MARGIN) / layout.width);
+    const zoom = Math.max(fitting, LEAST_FITTED_ZOOM);
+    const centred = (room: number, size: number): number => Math.max(MARGIN, (room - size * zoom) / 2);
+    const [x, y] = [centred(clientWidth, layout.width), centred(clientHeight, layout.height)];
+    // A stream that feeds hundreds of models sits level with their middle, far below the top.
+    const inView = boxes.filter(({ position }) => position.x * zoom < clientWidth - x);
+    const emptyAbove = y > MARGIN ? 0 : Math.min(...inView.map(({ position }) => position.y), layout.height);
+    void graph.setViewport({ zoom, x, y: y - emptyAbove * zoom });
+  };
+
+  return (
+    <ReactFlow
+      ref={frame}
+      nodes={boxes}
+      edges={wires}
+      nodeTypes={NODE_TYPES}
+      edgeTypes={EDGE_TYPES}
+      onInit={fit}
+      onNodeMouseEnter={(_, { id }) => setPointed(id)}
+      onNodeMouseLeave={() => setPointed(undefined)}
+      onlyRenderVisibleElements
+      nodesDraggable={false}
+      nodesConnectable={false}
+      nodesFocusable={false}
+      edgesFocusable={false}
+      elementsSelectable={false}
+      panOnScroll
+      minZoom={0.3}
+      maxZoom={1.5}
+    >
+      <Background gap={20} />
+      <Controls showInteractive={false} position="bottom-right" orientation="horizontal" />
+    </ReactFlow>
+  );
+}
+
+const EDGE_TYPES = {
+  wire: ({ data }: EdgeProps<Wire>): ReactNode => <BaseEdge path={data?.path ?? ''} interactionWidth={0} />,
+};
+
+const NODE_TYPES = {
+  box: memo(function FlowBox({ data: { node } }: NodeProps<Box>): ReactNode {
+    const Icon = ICONS[node.kind];
+    return (
+      <Link
+        href={linkToNode(node) ?? '/transformations'}
+        className={`box is-${node.kind} ${node.status}`}
+        title={node.problem?.message ?? `${node.name} · ${node.group}`}
+      >
+        <Handle type="target" position={Position.Left} isConnectable={false} />
+        <span className="tile">
+          <Icon />
+        </span>
+        <span className="grow">
+          <strong className="clipped">
+            <bdi>{node.name}</bdi>
+          </strong>
+          <span className="muted small clipped">
+            {node.rows === undefined ? node.group : countOf(node.rows, 'row')}
+            {node.freshAt && ' · '}
+            {node.freshAt && <When time={node.freshAt} />}
+          </span>
+        </span>
+        <LiveStatus node={node} isCompact />
+        <Handle type="source" position={Position.Right} isConnectable={false} />
+      </Link>
+    );
+  }),
+};

@@ -1,0 +1,56 @@
+// Lays the graph out in a thread of its own, so that the page still answers while hundreds of models are placed.
+import { type EdgeLabel, Graph, type GraphLabel, layout, type NodeLabel, type Point } from '@dagrejs/dagre';
+
+export interface Linked {
+  readonly id: string;
+  readonly inputs: readonly string[];
+}
+
+export interface Layout {
+  readonly width: number;
+  readonly height: number;
+  /** By id. */
+  readonly boxes: Readonly<Record<string, { position: Point; width: number; height: number }>>;
+  /** Each with its SVG path. */
+  readonly edges: readonly { source: string; target: string; path: string }[];
+}
+
+const BOX = { width: 256, height: 54 };
+const GAPS = { ranksep: 48, nodesep: 12, edgesep: 6 };
+
+onmessage = ({ data }: MessageEvent<readonly Linked[]>): void => postMessage(arrange(data));
+
+function arrange(nodes: readonly Linked[]): Layout {
+  // This ranker is the quickest, and lines up the nodes that edges end at. Fed backwards, it lines up the streams.
+  const graph = new Graph<GraphLabel, NodeLabel, EdgeLabel>().setGraph({
+    rankdir: 'RL',
+    ranker: 'longest-path',
+    ...GAPS,
+  });
+  for (const { id } of nodes) graph.setNode(id, { ...BOX });
+  for (const { id, inputs } of nodes)
+    for (const input of inputs) if (graph.hasNode(input)) graph.setEdge(id, input, {});
+  layout(graph);
+  const centreOf = (id: string): Point => graph.node(id) as Point;
+  const boxes = nodes.map(({ id }) => {
+    const { x, y } = centreOf(id);
+    return [id, { ...BOX, position: { x: x - BOX.width / 2, y: y - BOX.height / 2 } }] as const;
+  });
+  const edges = graph.edges().map(({ v: target, w: source }) => {
+    // Dagre gives a point in each column and one in each gap, by turns.
+    const lanes = (graph.edge(target, source).points ?? []).slice(1, -1).filter((_, index) => index % 2 === 1);
+    return { source, target, path: pathThrough([centreOf(source), ...lanes.reverse(), centreOf(target)]) };
+  });
+  const { width = 0, height = 0 } = graph.graph();
+  return { width, height, boxes: Object.fromEntries(boxes), edges };
+}
+
+/** It runs level through each column, in the lane that is kept free for it, and bends only between columns. */
+function pathThrough(centres: readonly Point[]): string {
+  const bends = centres.slice(1).map((to, index) => {
+    const from = centres[index] as Point;
+    const [left, middle, right] = [from.x + BOX.width / 2, (from.x + to.x) / 2, to.x - BOX.width / 2];
+    return `${left},${from.y} C${middle},${from.y} ${middle},${to.y} ${right},${to.y}`;
+  });
+  return `M${bends.join(' L')}`;
+}
