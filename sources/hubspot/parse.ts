@@ -22,9 +22,9 @@ export class UnparsedRecord implements CrmRecord {
     this.#json = json;
   }
 
-  /** The properties that are not null, as compact JSON. */
-  get json(): string {
-    return this.#json;
+  /** The properties that are not null, as compact JSON. Undefined once they have been handed out, and may have changed. */
+  get json(): string | undefined {
+    return this.#properties ? undefined : this.#json;
   }
 
   get properties(): CrmRecord['properties'] {

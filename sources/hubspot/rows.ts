@@ -43,10 +43,10 @@ export function stagedRowMaker(...[properties, onUnfit]: Parameters<typeof rowMa
     return names.length > 0 ? `(?:${names.join('|')})":"(?!(?:${plain.source})?")` : [];
   });
   const odd = new RegExp(`[{,]"(?:${oddities.join('|')})`);
-  return (record) =>
-    record instanceof UnparsedRecord && !odd.test(record.json)
-      ? rowOf(record, new JsonText(record.json))
-      : toRow(record);
+  return (record) => {
+    const json = record instanceof UnparsedRecord ? record.json : undefined;
+    return json === undefined || odd.test(json) ? toRow(record) : rowOf(record, new JsonText(json));
+  };
 }
 
 function rowOf(record: CrmRecord, properties: Row[string]): Record<string, Row[string]> {

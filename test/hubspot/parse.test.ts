@@ -38,6 +38,12 @@ test('a record is left unparsed, and still shows its values', () => {
   expect(first.properties).toEqual({ s: 'Zoë "Z"', n: '2' });
 });
 
+test('a value that was taken out of a record is not staged', () => {
+  const [first] = parse({ results: [{ id: '1', properties: { s: 'private', n: '2' } }] }).results;
+  first.properties.s = undefined;
+  expect(JSON.stringify(stagedRowMaker(properties)(first).properties)).toBe('{"n":"2"}');
+});
+
 test('a long page loses nothing where it is cut', () => {
   const results = Array.from({ length: 300 }, (_, n) => ({ id: `${n}`, properties: { s: '日本'.repeat(n) } }));
   expect(parse({ results }).results.map(({ id, properties }) => ({ id, properties }))).toEqual(results);
