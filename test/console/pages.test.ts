@@ -89,7 +89,7 @@ test('columns are mapped to writable Airtable fields, and a row that is left out
   expect(base.table('Deals').rows()).toMatchObject([{ 'Deal ID': '1', Stage: 'won' }]);
 
   await go('Overview');
-  await see('were left out: 1 row of Deals');
+  await see('The last delivery to Deals left out 1 row');
   await press('Dark theme');
   await expect
     .poll(() =>
@@ -132,6 +132,7 @@ test('with 500 models and 2,000 properties, only what is in view is in the page'
       sources: { hubspot: { type: 'hubspot', sandbox: { contacts: 5, properties: 2000 }, streams: ['contacts'] } },
     },
     ...Object.fromEntries(Array.from({ length: 500 }, (_, n) => model(n))),
+    'models/m499.sql': "select id from {{ ref('gone') }}",
   });
   const { page, faults, front, field, press, go, see, submit } = await openPage(link);
   await see('500 models');
@@ -139,6 +140,9 @@ test('with 500 models and 2,000 properties, only what is in view is in the page'
   expect(await page.locator('.box').count()).toBeLessThan(150);
   await field('Follow a stream, model or table').fill('m342');
   await see('1 stream · 5 models');
+  await field('Follow a stream, model or table').fill('');
+  await field('Follow 1 failure').check();
+  await see('0 streams · 1 model ·');
 
   await go('Transformations');
   const files = front.getByRole('navigation', { name: 'Files' }).getByRole('link');

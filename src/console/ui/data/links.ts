@@ -9,7 +9,7 @@ function address(path: string, query: Record<string, string | number | undefined
 export const links = {
   source: (name?: string): string => address('/source', { name }),
   file: (file: string, line?: number): string => address('/transformations', { file, line }),
-  destination: (name?: string, table?: string, show?: 'schema'): string =>
+  destination: (name?: string, table?: string, show?: 'schema' | 'plan'): string =>
     address('/destinations', { name, table, show }),
   run: (id: string): string => `/runs/${id}`,
 };

@@ -3,7 +3,7 @@ import { Link } from 'wouter';
 import type { FlowNode } from '../../../contract/project.ts';
 import { countOf, failedFirst, matches } from '../../data/format.ts';
 import { linkToNode } from '../../data/links.ts';
-import { SearchBox } from '../../kit/form.tsx';
+import { Checkbox, SearchBox } from '../../kit/form.tsx';
 import { Card, Tabs } from '../../kit/layout.tsx';
 import { When } from '../../kit/status.tsx';
 import { numeric, Table, type TableColumn } from '../../kit/table.tsx';
@@ -24,7 +24,13 @@ export default function Flow({ nodes }: { nodes: readonly FlowNode[] }): ReactNo
   const [view, setView] = useState<'Graph' | 'List'>('Graph');
   const [typed, setSearch] = useState('');
   const search = useDeferredValue(typed);
-  const shown = useMemo(() => connectedTo(nodes, ({ name }) => matches(name, search)), [nodes, search]);
+  const [wantsFailed, setWantsFailed] = useState(false);
+  const failures = nodes.filter(({ status }) => status === 'failed').length;
+  const onlyFailed = wantsFailed && failures > 0;
+  const shown = useMemo(
+    () => connectedTo(nodes, ({ name, status }) => matches(name, search) && (!onlyFailed || status === 'failed')),
+    [nodes, search, onlyFailed],
+  );
   const count = (kind: FlowNode['kind']): string => countOf(shown.filter((node) => node.kind === kind).length, kind);
   return (
     <Card
@@ -32,13 +38,18 @@ export default function Flow({ nodes }: { nodes: readonly FlowNode[] }): ReactNo
       lead={[count('stream'), count('model'), count('table')].join(' · ')}
       actions={
         <>
+          {failures > 0 && (
+            <Checkbox value={wantsFailed} onChange={setWantsFailed}>
+              Follow {countOf(failures, 'failure')}
+            </Checkbox>
+          )}
           <SearchBox label="Follow a stream, model or table" value={typed} onChange={setSearch} />
           <Tabs label="View" names={['Graph', 'List']} value={view} onChange={setView} />
         </>
       }
     >
       {view === 'Graph' && shown.length > 0 ? (
-        <Graph key={search} nodes={shown} />
+        <Graph key={`${onlyFailed} ${search}`} nodes={shown} />
       ) : (
         <Table label="Flow" rows={failedFirst(shown)} keyOf={({ id }) => id} columns={COLUMNS} />
       )}

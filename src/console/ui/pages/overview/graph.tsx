@@ -28,7 +28,7 @@ type Wire = Edge<{ path: string }>;
 
 const MARGIN = 24;
 /** A graph too wide for this zoom, or too tall, is shown from its top left, and not shrunk until nothing can be read. */
-const LEAST_FITTED_ZOOM = 0.75;
+const LEAST_FITTED_ZOOM = 0.7;
 const ICONS = { stream: CloudDownload, model: SquareCode, table: Database };
 /** Stated, so that an edge is drawn although a box at its end is out of view, and was never measured. */
 const HANDLES = [

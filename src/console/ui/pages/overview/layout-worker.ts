@@ -15,8 +15,8 @@ export interface Layout {
   readonly edges: readonly { source: string; target: string; path: string }[];
 }
 
-const BOX = { width: 256, height: 54 };
-const GAPS = { ranksep: 48, nodesep: 12, edgesep: 6 };
+const BOX = { width: 276, height: 54 };
+const GAPS = { ranksep: 44, nodesep: 12, edgesep: 6 };
 
 onmessage = ({ data }: MessageEvent<readonly Linked[]>): void => postMessage(arrange(data));
 

@@ -100,20 +100,20 @@ function Findings({ errors, warnings, onDismiss }: OutputOf<'validate'> & { onDi
 
 /** A delivery that leaves rows out succeeds, so nothing else on this page would tell of them. */
 function LeftOut({ nodes }: { nodes: readonly FlowNode[] }): ReactNode {
-  const tables = nodes.flatMap(({ name, skipped }) => (skipped ? `${countOf(skipped, 'row')} of ${name}` : []));
-  if (tables.length === 0) return null;
-  return (
-    <Notice
-      tone="warn"
-      action={
-        <Link href={links.run('last')} className="button">
-          See the last run
-        </Link>
-      }
-    >
-      Some rows did not fit, and were left out: {tables.join(', ')}.
-    </Notice>
-  );
+  return nodes.map(({ id, name, group, skipped = 0 }) => {
+    const why = (
+      <Link href={links.destination(group, undefined, 'plan')} className="button">
+        See why
+      </Link>
+    );
+    return (
+      skipped > 0 && (
+        <Notice key={id} tone="warn" action={why}>
+          The last delivery to {name} left out {countOf(skipped, 'row')} that did not fit.
+        </Notice>
+      )
+    );
+  });
 }
 
 function Figures({ last, nodes }: { last: RunOverview; nodes: readonly FlowNode[] }): ReactNode {

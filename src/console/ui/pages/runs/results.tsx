@@ -32,10 +32,9 @@ function nameOf(result: Result): string {
   return 'table' in result ? `${result.destination}: ${result.table}` : result.model;
 }
 
-function withoutTable(result: Result, message: string): string {
-  return 'table' in result && message.startsWith(`${result.table}: `)
-    ? message.slice(result.table.length + 2)
-    : message;
+function naming(result: Result, message: string): string {
+  const hasTable = 'table' in result && message.startsWith(result.table);
+  return `${hasTable ? result.destination : nameOf(result)}: ${message}`;
 }
 
 function subjectOf(result: Result): Finding['about'] {
@@ -88,8 +87,9 @@ export function Trouble({ run }: { run: Run }): ReactNode {
   const about = (result: Result, problems: readonly Problem[]): Finding[] =>
     problems.map((problem) => ({
       ...problem,
-      message: `${nameOf(result)}: ${withoutTable(result, problem.message)}`,
-      about: subjectOf(result),
+      message: naming(result, problem.message),
+      // What was skipped is mended where the failure is.
+      about: result.status === 'skipped' ? undefined : subjectOf(result),
     }));
   const errorsOf = (status: Result['status']): Finding[] =>
     results.flatMap((result) => (result.status === status ? about(result, result.errors) : []));

@@ -51,12 +51,14 @@ export function Streams({ source }: { source: Source }): ReactNode {
       {status === 'missing_scope' && <code>{scope}</code>}
     </span>
   );
-  const actions = ({ name: stream }: Row): ReactNode =>
-    source.streams.includes(stream) && (
+  const actions = ({ name: stream, selected }: Row): ReactNode =>
+    (source.streams.includes(stream) || (selected && stream.includes('__'))) && (
       <span className="row nowrap end">
-        <Button tone="quiet" icon={SlidersHorizontal} onClick={() => setOpen({ dialog: 'properties', stream })}>
-          Properties
-        </Button>
+        {source.streams.includes(stream) && (
+          <Button tone="quiet" icon={SlidersHorizontal} onClick={() => setOpen({ dialog: 'properties', stream })}>
+            Properties
+          </Button>
+        )}
         <Button tone="quiet" icon={Eye} onClick={() => setOpen({ dialog: 'preview', stream })}>
           Preview
         </Button>
