@@ -2,7 +2,9 @@ import type { CrmRecord } from './endpoints.ts';
 
 const NULLS = /(?:,"\w+":null)+/g;
 /** Text as JSON.stringify would write it. Any other spelling, such as `\u00e9`, is left to JSON.parse. */
-const MEMBER = String.raw`"\w+":"[^"\\\0-\x1f]*(?:\\["\\bfnrt][^"\\\0-\x1f]*)*"`;
+const TEXT = String.raw`"[^"\\\0-\x1f]*(?:\\["\\bfnrt][^"\\\0-\x1f]*)*"`;
+const MEMBER = String.raw`"\w+":${TEXT}`;
+const FIRST_TEXT = new RegExp(TEXT);
 /** The first member has no comma before it, so it may still be a null. */
 const PROPERTIES = new RegExp(String.raw`,"properties":\{(?:"\w+":null,)?(${MEMBER}(?:,${MEMBER})*)\}`, 'g');
 /** V8 asks the system for fresh memory for each string of over 128 kB. */
@@ -10,7 +12,7 @@ const PIECE_BYTES = 2 ** 15;
 const BEYOND_ASCII = /[\x80-\xff]/;
 
 /** A record whose properties stay the text that HubSpot sent, until somebody looks at one. A first load never does. */
-export class UnparsedRecord implements CrmRecord {
+class UnparsedRecord implements CrmRecord {
   declare readonly id: string;
   declare readonly createdAt: string;
   declare readonly updatedAt: string;
@@ -30,6 +32,19 @@ export class UnparsedRecord implements CrmRecord {
   get properties(): CrmRecord['properties'] {
     return (this.#properties ??= JSON.parse(this.#json) as CrmRecord['properties']);
   }
+}
+
+/** One property of a record. It leaves an unparsed record so. */
+export function propertyOf(record: CrmRecord, name: string): string | null | undefined {
+  const json = unparsedJson(record);
+  if (json === undefined) return record.properties[name];
+  const key = `"${name}":`;
+  const at = json.indexOf(key);
+  return at < 0 ? undefined : (JSON.parse(FIRST_TEXT.exec(json.slice(at + key.length))?.[0] ?? 'null') as string);
+}
+
+export function unparsedJson(record: CrmRecord): string | undefined {
+  return record instanceof UnparsedRecord ? record.json : undefined;
 }
 
 /**

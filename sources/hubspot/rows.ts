@@ -1,6 +1,6 @@
 import { JsonText, type Row } from '../../src/sdk/index.ts';
 import type { CrmRecord } from './endpoints.ts';
-import { UnparsedRecord } from './parse.ts';
+import { unparsedJson } from './parse.ts';
 import type { Property } from './properties.ts';
 import { type Spelling, SPELLINGS } from './values.ts';
 
@@ -44,7 +44,7 @@ export function stagedRowMaker(...[properties, onUnfit]: Parameters<typeof rowMa
   });
   const odd = new RegExp(`[{,]"(?:${oddities.join('|')})`);
   return (record) => {
-    const json = record instanceof UnparsedRecord ? record.json : undefined;
+    const json = unparsedJson(record);
     return json === undefined || odd.test(json) ? toRow(record) : rowOf(record, new JsonText(json));
   };
 }

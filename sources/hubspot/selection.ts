@@ -2,6 +2,7 @@ import type { ColumnType } from '../../src/sdk/index.ts';
 import { type CrmRecord, type Endpoints, SEARCH_FILTERS } from './endpoints.ts';
 import type { Settings } from './options.ts';
 import type { Property, PropertySet } from './properties.ts';
+import { propertyOf } from './parse.ts';
 import { timeOf } from './values.ts';
 import { Where } from './where.ts';
 
@@ -46,6 +47,6 @@ export class Selection {
   }
 
   stampOf(record: CrmRecord): number | undefined {
-    return timeOf(record.properties[this.cursor.name]);
+    return timeOf(propertyOf(record, this.cursor.name));
   }
 }

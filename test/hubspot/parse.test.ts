@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { parseReply, UnparsedRecord } from '../../sources/hubspot/parse.ts';
+import { parseReply, propertyOf, unparsedJson } from '../../sources/hubspot/parse.ts';
 import { rowMaker, stagedRowMaker } from '../../sources/hubspot/rows.ts';
 
 const TYPES = { n: 'decimal', n2: 'decimal', b: 'boolean', d: 'date', t: 'timestamp', s: 'text', 'é-x': 'decimal' };
@@ -33,8 +33,8 @@ test('a row made from unparsed text is the row made from parsed values', () => {
 
 test('a record is left unparsed, and still shows its values', () => {
   const [first] = parse({ results: [{ id: '1', properties: { b: null, s: 'Zoë "Z"', d: null, n: '2' } }] }).results;
-  expect(first).toBeInstanceOf(UnparsedRecord);
-  expect(first.json).toBe('{"s":"Zoë \\"Z\\"","n":"2"}');
+  expect(['s', 'n', 'd', 'Z'].map((name) => propertyOf(first, name))).toEqual(['Zoë "Z"', '2', undefined, undefined]);
+  expect(unparsedJson(first)).toBe('{"s":"Zoë \\"Z\\"","n":"2"}');
   expect(first.properties).toEqual({ s: 'Zoë "Z"', n: '2' });
 });
 

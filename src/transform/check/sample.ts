@@ -16,11 +16,12 @@ export async function fillStream(
   rows: readonly JsonObject[],
 ): Promise<void> {
   if (rows.length === 0) return;
-  const columns = Object.entries(declared.columns);
+  const all = Object.entries(declared.columns);
+  const columns = all.filter(([name, column]) => rows.some((row) => textOf(row, name, column) !== null));
   const values = columns.map(
-    ([name, { type }], at) => `try_cast(nullif(texts[${at + 1}], '') as ${SQL_TYPES[type]}) as ${quoteName(name)}`,
+    ([name, { type }], at) => `try_cast(texts[${at + 1}] as ${SQL_TYPES[type]}) as ${quoteName(name)}`,
   );
-  await database.allowWidth(connection, columns.length);
+  await database.allowWidth(connection, all.length);
   await connection.run(
     `insert into ${quoteRelation(relation)} by name
      select ${[...values, 'now() as extracted_at'].join(', ')} from unnest(from_json(?, '[["text"]]')) as _(texts)`,
@@ -40,10 +41,11 @@ export async function takeSamples({ graph, connection }: Scratch, { models }: Fi
   }
 }
 
-/** Text, or a Date, which becomes text in JSON. */
+/** Text, or a Date, which becomes text in JSON. Null if it is empty. */
 function textOf(row: JsonObject, name: string, { type, within, origin = name }: Column): unknown {
   const holder = within === undefined ? undefined : (row[within] as JsonObject | undefined);
   const value = row[name] ?? holder?.[origin] ?? '';
-  const isSpelt = value === '' || (typeof value === 'string' && type !== 'json') || value instanceof Date;
+  if (value === '') return null;
+  const isSpelt = (typeof value === 'string' && type !== 'json') || value instanceof Date;
   return isSpelt ? value : JSON.stringify(value);
 }
