@@ -56,12 +56,12 @@ export class InferredTable {
     const name = this.#names.get(field.origin);
     const column = name === undefined ? undefined : this.#columns.get(name);
     if (name === undefined || !column)
-      return this.#add(field, ownType ?? typeOf(value), `the new field "${field.origin}"`);
-    if (fits(value, column.type)) return name;
+      return this.#took(this.#add(field, ownType ?? typeOf(value), `the new field "${field.origin}"`), value);
+    if (fits(value, column.type)) return this.#took(name, value);
 
     // JSON does not tell 10 from 10.0, so a variant would split one kind of number over two columns. And a key must be whole.
     const isKey = this.#table.key.includes(name);
-    const isFraction = column.type === 'bigint' && typeof value === 'number';
+    const isFraction = column.type === 'bigint' && !column.isLong && typeof value === 'number';
     const type = typeOf(value);
     const found = `a ${type} value in the ${column.type} column "${name}"`;
     if (isKey || isFraction) {
@@ -72,6 +72,16 @@ export class InferredTable {
     const suffix = type === 'boolean' ? 'bool' : type;
     const variant = { origin: `${field.origin}#${suffix}`, name: `${name}__v_${suffix}` };
     return this.#names.get(variant.origin) ?? this.#add(variant, type, found);
+  }
+
+  /** Notes an integer that bars its column from ever becoming `double`. Such a one is never a number. */
+  #took(name: string, value: Scalar): string {
+    if (typeof value === 'number') return name;
+    const column = this.#columns.get(name);
+    if (column?.type === 'bigint' && !Number.isSafeInteger(Number(value))) {
+      this.#columns.set(name, { ...column, isLong: true });
+    }
+    return name;
   }
 
   #add(field: Field, type: ColumnType, found: string): string {

@@ -1,4 +1,5 @@
 import type { ColumnType } from '../sdk/columns.ts';
+import { survivesFloat } from '../sdk/decimal.ts';
 import { parseTime } from '../sdk/options.ts';
 
 export type Scalar = string | number | bigint | boolean | Date;
@@ -24,7 +25,7 @@ export function fits(value: Scalar, type: ColumnType): boolean {
       if (typeof value === 'number') return Number.isSafeInteger(value);
       return INTEGER.test(String(value)) && BigInt.asIntN(64, BigInt(String(value))) === BigInt(String(value));
     case 'double':
-      return typeof value === 'number' || FRACTION.test(String(value));
+      return typeof value === 'number' || (FRACTION.test(String(value)) && survivesFloat(String(value)));
     case 'boolean':
       return typeof value === 'boolean' || value === 'true' || value === 'false';
     case 'timestamp':

@@ -31,6 +31,8 @@ export interface Column {
    * that the row does give wins, and `""` makes it NULL.
    */
   readonly within?: string;
+  /** Set by inference on an integer column that has held a value which `double` would round. */
+  readonly isLong?: boolean;
 }
 
 export type Columns = Readonly<Record<string, ColumnType | Column>>;

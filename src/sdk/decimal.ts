@@ -23,3 +23,8 @@ export function plainDecimal(text: string): string | undefined {
   const fraction = digits.slice(-SCALE).replace(/0+$/, '');
   return `${scaled < 0n ? '-' : ''}${digits.slice(0, -SCALE)}${fraction && `.${fraction}`}`;
 }
+
+/** Whether a JavaScript number keeps all that DECIMAL(38,9) would of a numeral: not so for `99999999999999.99`. */
+export function survivesFloat(numeral: string): boolean {
+  return numeral.length < 16 || scaledDecimal(numeral) === scaledDecimal(String(Number(numeral)));
+}

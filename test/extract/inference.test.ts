@@ -130,3 +130,15 @@ test('deep nesting ends in JSON, and a map of ids is refused without leaving its
     [`deep${'__a'.repeat(16)}`, 'JSON'],
   ]);
 });
+
+test('no digit of a long integer or a large amount is lost to a double', async () => {
+  const staging = createStaging();
+  const load = (...rows) => staging.load({ contract: 'evolve' }, [{ rows }]);
+  await load({ id: 1, n: 1, amount: 0.5 }, { id: 2, n: '9007199254740993', amount: '99999999999999.99' });
+  await load({ id: 3, n: 1.5, amount: '12.25' });
+  expect(await staging.rows('select n::text n, n__v_double, amount, amount__v_text from s.t order by id')).toEqual([
+    { n: '1', n__v_double: null, amount: 0.5, amount__v_text: null },
+    { n: '9007199254740993', n__v_double: null, amount: null, amount__v_text: '99999999999999.99' },
+    { n: null, n__v_double: 1.5, amount: 12.25, amount__v_text: null },
+  ]);
+});

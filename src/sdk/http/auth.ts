@@ -83,7 +83,7 @@ function classifyGrant(reply: Reply): Verdict | undefined {
 
 function refused(url: URL, reason: string): MflowError {
   return new MflowError('oauth_refused', `${url.host} gave no access token: ${reason}.`, {
-    hint: 'Check the client id, the client secret and, if there is one, the refresh token.',
+    hint: 'Check the client id, the client secret and, if there is one, the refresh token. One that works only once cannot be used, as mflow stores no new one.',
   });
 }
 

@@ -32,7 +32,7 @@ export interface HttpClientOptions {
   readonly headers?: HeaderValues;
   readonly limiter?: RateLimiter;
   readonly classify?: Classifier;
-  /** Reads a reply's body, and throws if it is not JSON. The default gives numbers of over 15 digits as text. */
+  /** Reads a reply's body, and throws if it is not JSON. The default gives a number as text if it would lose digits. */
   readonly parse?: (bytes: Buffer) => unknown;
   readonly signal?: AbortSignal;
 }

@@ -1,3 +1,4 @@
+import { survivesFloat } from '../decimal.ts';
 import { type ErrorDetails, MflowError } from '../errors.ts';
 
 /** By lower-case name. */
@@ -46,11 +47,11 @@ export class HttpError extends MflowError {
   }
 }
 
-/** JSON.parse would round a 64-bit id. This hands over as text each number whose whole part it could not keep. */
+/** JSON.parse would round a 64-bit id, or a large amount's cents. This hands over such numbers as text. */
 function parseExactly(text: string): unknown {
-  if (!/\d{16}/.test(text)) return JSON.parse(text);
-  const quoteLong = (token: string, whole = ''): string =>
-    Number(whole) > Number.MAX_SAFE_INTEGER ? `"${token}"` : token;
+  if (!/[\d.]{16}/.test(text)) return JSON.parse(text);
+  const quoteLong = (token: string, whole?: string): string =>
+    whole !== undefined && (Number(whole) > Number.MAX_SAFE_INTEGER || !survivesFloat(token)) ? `"${token}"` : token;
   return JSON.parse(text.replace(/"[^"\\]*(?:\\.[^"\\]*)*"?|-?(\d+)[\d.eE+-]*/g, quoteLong));
 }
 
