@@ -119,3 +119,16 @@ test('Parquet keeps its types and every digit', async () => {
     },
   ]);
 });
+
+test('a JSON file loses no digit of a declared decimal, or of a long integer among fractions', async () => {
+  const lines = [
+    '{"id":1,"amount":99999999999999.99,"n":-9007199254740993,"ratio":0.30000000000000004,"note":"\\" 1234567890123456.78"}',
+    '{"id":2,"amount":1.5,"n":0.5,"ratio":2}',
+  ];
+  const staging = stagingFor({ path: 't.jsonl', columns: { amount: 'decimal' } }, { 't.jsonl': lines.join('\n') });
+  await staging.extract();
+  expect(await staging.table('s.t', ', _file')).toEqual([
+    { id: 2, amount: '1.5', n: '0.5', ratio: 2 },
+    { id: 1, amount: '99999999999999.99', n: '-9007199254740993', ratio: 0.1 + 0.2, note: '" 1234567890123456.78' },
+  ]);
+});

@@ -8,14 +8,20 @@ import { commonType, fieldOf, type FileField, type FileRows } from './fields.ts'
 
 const MOST_FIELDS = 2000;
 
-/** A value's type in DuckDB's terms, from the `type` and `value` of json_each. */
+/** A value's type in DuckDB's terms, from the `type` and `value` of json_each. `LONG` is a BIGINT that no DOUBLE holds. */
 const KIND = `case
   when value = '""' then 'NULL'
   when type = 'VARCHAR' and regexp_full_match(value ->> '$', ${quoteText(TIMESTAMP.source)}) then 'TIMESTAMP'
-  when type in ('UBIGINT', 'DOUBLE') and regexp_full_match(value::varchar, '-?\\d+')
-    then if(try_cast(value::varchar as bigint) is null, 'HUGEINT', 'BIGINT')
+  when type in ('BIGINT', 'UBIGINT', 'DOUBLE') and regexp_full_match(value::varchar, '-?\\d+') then case
+    when try_cast(value::varchar as bigint) is null then 'HUGEINT'
+    when try_cast(value::varchar as bigint) between ${Number.MIN_SAFE_INTEGER} and ${Number.MAX_SAFE_INTEGER} then 'BIGINT'
+    else 'LONG' end
   when type in ('OBJECT', 'ARRAY') then 'JSON'
   else type end`;
+
+/** DuckDB reads a fraction as a DOUBLE. This is the line with its long numerals in quotes, or NULL if it has none. */
+const NUMERALS_QUOTED = String.raw`if(regexp_matches(json, '[\d.]{17}'),
+  regexp_replace(json, '"((?:[^"\\]|\\.)*)"|(-?[\d.]{17,}(?:[eE][-+]?\d+)?)', '"\1\2"', 'g'), null)`;
 
 /** Types come from every value and not from a sample, and no text is taken for a time unless it is ISO 8601. */
 export async function readJsonLines(connection: Connection, path: string, file: string): Promise<FileRows> {
@@ -35,8 +41,11 @@ export async function readJsonLines(connection: Connection, path: string, file: 
     throw new MflowError('file_malformed', `The file has more than ${MOST_FIELDS} fields.`, { place: { file } });
   }
   const fields = found.map(({ name, kinds }, n): FileField => {
-    const type = commonType(kinds.filter((kind) => kind !== 'NULL').map((kind) => fieldOf({ name, type: kind }).type));
-    const cell = `cells[${n + 1}]`;
+    const hasFractions = kinds.includes('DOUBLE');
+    const typeOf = (kind: string): FileField['type'] =>
+      kind !== 'LONG' ? fieldOf({ name, type: kind }).type : hasFractions ? 'exact' : 'bigint';
+    const type = commonType(kinds.filter((kind) => kind !== 'NULL').map(typeOf));
+    const cell = hasFractions && type !== 'json' ? `coalesce(quoted[${n + 1}], cells[${n + 1}])` : `cells[${n + 1}]`;
     return {
       name,
       type,
@@ -44,7 +53,8 @@ export async function readJsonLines(connection: Connection, path: string, file: 
     };
   });
   const keys = `[${fields.map(({ name }) => quoteJsonKey(name)).join(', ')}]::varchar[]`;
-  return { relation: `(select json_extract(json, ${keys}) as cells from ${lines})`, fields };
+  const cells = `json_extract(json, ${keys}) as cells, json_extract(${NUMERALS_QUOTED}, ${keys}) as quoted`;
+  return { relation: `(select ${cells} from ${lines})`, fields };
 }
 
 /** DuckDB's own count leaves out blank lines. */
