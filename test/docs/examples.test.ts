@@ -10,6 +10,10 @@ import { type Block, commandsIn, mflowArguments, pages } from './manual.ts';
 
 /** test/crm/tutorial.test.ts follows it step by step. */
 const RUN_ELSEWHERE = ['docs/tutorial.md'];
+/** A page is many commands, and the pages run side by side. */
+const TIMEOUT_MS = 10 * 60_000;
+/** They make a project of their own. */
+const START_EMPTY = ['docs/getting-started.md'];
 const ENDLESS = ['serve', 'sandbox', 'worker', '--every', '--cron'];
 
 function scriptOf({ lang, text, excused }: Block) {
@@ -39,25 +43,30 @@ async function bash(dir: string, databaseUrl: string, script: string) {
   return promisify(execFile)('bash', ['-euxo', 'pipefail', '-c', script], { cwd: dir, env });
 }
 
-/** Every page starts from the starter project after its first run. */
+/** A page starts from a project after its first run. It has only the streams that the examples name. */
 beforeAll(async () => {
   [sandbox, template] = await Promise.all([openSandbox({ contacts: 60 }), createDatabase()]);
   symlinkSync(CLI, join(bin, 'mflow'));
   await bash(
     starter,
     template.url,
-    `mflow init --streams all --destination postgres
+    `mflow init --streams contacts,deals,owners --destination postgres
      sed -i.old 's/type: hubspot/&\\n    search_per_second: 1000/' project.yml
      mflow schema --apply && mflow run`,
   );
   writeFiles(starter, { 'ids.txt': sandbox.account.ids('contacts').slice(0, 3).join('\n') });
   mkdirSync(join(starter, 'node_modules'));
   symlinkSync(ROOT, join(starter, 'node_modules/mflow'));
-});
+}, TIMEOUT_MS);
 
-test.concurrent.for(runnable)('the examples of $path run', async ({ script }, { expect }) => {
-  const dir = tempDir();
-  cpSync(starter, dir, { recursive: true });
-  const database = await createDatabase(template.name);
-  await expect(bash(dir, database.url, script)).resolves.toBeDefined();
-});
+test.concurrent.for(runnable)(
+  'the examples of $path run',
+  { timeout: TIMEOUT_MS },
+  async ({ path, script }, { expect }) => {
+    const dir = tempDir();
+    const startsEmpty = START_EMPTY.includes(path);
+    if (!startsEmpty) cpSync(starter, dir, { recursive: true });
+    const database = await createDatabase(startsEmpty ? undefined : template.name);
+    await expect(bash(dir, database.url, script)).resolves.toBeDefined();
+  },
+);

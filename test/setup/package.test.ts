@@ -1,5 +1,5 @@
 import { execFile } from 'node:child_process';
-import { cpSync, existsSync, readFileSync, realpathSync, symlinkSync } from 'node:fs';
+import { cpSync, existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { test } from 'vitest';
@@ -7,7 +7,8 @@ import { ROOT, tempDir, writeFiles } from '../support/cli.ts';
 
 const SOURCES =
   /^(src|sources|scripts|models|docs|project\.yml|package.*\.json|tsconfig.*\.json|\.env\.example|\.gitignore)$/;
-const MINUTES = 60_000;
+/** Installing takes a few seconds, or minutes on a busy machine with an empty cache. */
+const PATIENT = { timeout: 10 * 60_000 };
 
 /** `npm test` passes its own folder and settings down in npm_* variables. */
 const env = {
@@ -22,7 +23,7 @@ const sh = async (cwd: string, script: string) =>
     )
   ).stdout;
 
-/** Packing builds, which must not disturb the dist/ that other tests run. */
+/** npm must not build in the checkout itself, whose dist/ other tests are running. */
 function copyOfCheckout() {
   const dir = tempDir();
   cpSync(ROOT, dir, {
@@ -32,45 +33,52 @@ function copyOfCheckout() {
   return dir;
 }
 
-async function installAndRunDemo(spec: string, expect) {
+async function installAndRunDemo(spec: string, streams: string, expect) {
   const dir = tempDir();
   writeFiles(dir, { 'package.json': { private: true, type: 'module' } });
-  await sh(dir, `npm install "${spec}"; npx --no-install mflow init --demo demo`);
+  await sh(dir, `npm install "${spec}"; node_modules/.bin/mflow init --demo demo --streams ${streams}`);
   const run = JSON.parse(await sh(join(dir, 'demo'), '../node_modules/.bin/mflow run --json'));
   expect(run.status).toBe('ok');
-  expect(run.tables.find(({ model }) => model === 'stg_contacts').inserted).toBeGreaterThan(0);
+  expect(run.tables.find(({ model }) => model === 'stg_owners').inserted).toBeGreaterThan(0);
   expect(readFileSync(join(dir, 'demo/project.yml'), 'utf8')).toContain(
     '$schema=../node_modules/mflow/dist/project.schema.json',
   );
-  for (const path of [
-    'dist/project.schema.json',
-    'dist/types/src/index.d.ts',
-    'dist/console',
-    'docs/commands.md',
-    '.env.example',
-  ]) {
+  for (const path of ['dist/project.schema.json', 'dist/console', 'docs/commands.md', '.env.example']) {
     expect(existsSync(join(dir, 'node_modules/mflow', path)), path).toBe(true);
   }
   return dir;
 }
 
+test.concurrent('the packed file runs the whole demo, and completes commands', PATIENT, async ({ expect }) => {
+  // It packs the build that the suite runs. That npm can build the package is for the next test to show.
+  const checkout = copyOfCheckout();
+  cpSync(join(ROOT, 'dist'), join(checkout, 'dist'), { recursive: true });
+  writeFiles(checkout, { 'scripts/prepare.js': '' });
+  const file = (await sh(checkout, 'npm pack --silent')).trim();
+  const dir = await installAndRunDemo(join(checkout, file), 'all', expect);
+  expect(await sh(dir, 'SHELL=bash node_modules/.bin/mflow --get-yargs-completions mflow state ""')).toContain(
+    'export',
+  );
+
+  const natives = `await import('mflow'); console.log(process.report.getReport().sharedObjects.filter((it) => it.endsWith('.node')).length)`;
+  expect(await sh(dir, `node --input-type=module -e "${natives}"`)).toBe('0\n');
+});
+
 test.concurrent(
-  'the packed file runs the demo, completes commands and has types',
-  { timeout: 5 * MINUTES },
+  'an install from a git address builds itself, runs a demo and has types',
+  PATIENT,
   async ({ expect }) => {
     const checkout = copyOfCheckout();
-    symlinkSync(realpathSync(join(ROOT, 'node_modules')), join(checkout, 'node_modules'));
-    const file = (await sh(checkout, 'npm pack --silent')).trim().split('\n').at(-1);
-    const dir = await installAndRunDemo(join(checkout, file), expect);
-    expect(await sh(dir, 'SHELL=bash node_modules/.bin/mflow --get-yargs-completions mflow state ""')).toContain(
-      'export',
-    );
+    await sh(checkout, 'git init -q; git add -A; git -c user.name=test -c user.email=test@example.com commit -qm test');
+    const dir = await installAndRunDemo(`git+file://${checkout}`, 'owners', expect);
 
     writeFiles(dir, {
       'tsconfig.json': {
         compilerOptions: {
           module: 'nodenext',
           strict: true,
+          lib: ['es2023'],
+          skipDefaultLibCheck: true,
           noEmit: true,
           types: ['node'],
           typeRoots: [join(ROOT, 'node_modules/@types')],
@@ -90,14 +98,5 @@ test.concurrent(
       });`,
     });
     await sh(dir, `"${join(ROOT, 'node_modules/.bin/tsc')}"`);
-
-    const natives = `await import('mflow'); console.log(process.report.getReport().sharedObjects.filter((it) => it.endsWith('.node')).length)`;
-    expect(await sh(dir, `node --input-type=module -e "${natives}"`)).toBe('0\n');
   },
 );
-
-test.concurrent('an install from a git address runs the demo', { timeout: 5 * MINUTES }, async ({ expect }) => {
-  const checkout = copyOfCheckout();
-  await sh(checkout, 'git init -q; git add -A; git -c user.name=test -c user.email=test@example.com commit -qm test');
-  await installAndRunDemo(`git+file://${checkout}`, expect);
-});
