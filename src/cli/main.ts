@@ -1,6 +1,5 @@
 #!/usr/bin/env node
 import { hideBin } from 'yargs/helpers';
-import type { GlobalArguments } from './command.ts';
 import { createParser } from './parser.ts';
 
 const args = hideBin(process.argv);
@@ -9,5 +8,5 @@ try {
   await parser.parseAsync();
 } catch (error) {
   const { reportFailure } = await import('./failure.ts');
-  reportFailure(error, (parser.parsed ? parser.parsed.argv : {}) as Partial<GlobalArguments>);
+  reportFailure(error, parser.parsed ? parser.parsed.argv : {});
 }

@@ -15,7 +15,7 @@ const quiet = {
   unchanged: 10,
   calls: 0,
 };
-const tables = (size: number, more = (_index: number) => ({})) =>
+const tables = (size: number, more: (index: number) => object) =>
   Array.from({ length: size }, (_, index) => ({
     ...quiet,
     destination: 'db',

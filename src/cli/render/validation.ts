@@ -4,7 +4,7 @@ import { rowsTable } from './table.ts';
 import { counted, paint, printable, statusText } from './text.ts';
 
 export function validationProblems({ errors, warnings }: Validation): string[] {
-  const withSubjects = (findings: readonly Finding[]) =>
+  const withSubjects = (findings: readonly Finding[]): { problem: Finding; subject: string }[] =>
     findings.map((problem) => ({ problem, subject: subjectOf(problem) }));
   return [...mergedProblems(withSubjects(warnings), 'warning'), ...mergedProblems(withSubjects(errors), 'error')];
 }
