@@ -12,7 +12,8 @@ export function useLayout(nodes: readonly Linked[]): UseQueryResult<Layout> {
       try {
         return await new Promise<Layout>((resolve, reject) => {
           worker.onmessage = ({ data }: MessageEvent<Layout>): void => resolve(data);
-          worker.onerror = signal.onabort = (): void => reject(new Error('The graph could not be laid out.'));
+          worker.onerror = signal.onabort = (): void =>
+            reject(new Error('The graph could not be drawn. The list has all its parts.'));
           worker.postMessage(shape);
         });
       } finally {
