@@ -1,6 +1,7 @@
 import type { Fence } from '../deliver/index.ts';
 import type { Project } from '../project/project.ts';
 import type { Problem } from '../sdk/errors.ts';
+import { interruptible } from '../staging/interruptible.ts';
 import type { StageEvent } from '../staging/stage.ts';
 import { type Staging, withStaging } from '../staging/staging.ts';
 import type { AccountResult } from './fleet/result.ts';
@@ -38,12 +39,9 @@ export function readStaging<Result>(
     work({
       ...staging,
       use: (options, borrow) =>
-        staging.use(options, async (connection, database) => {
-          signal.throwIfAborted();
-          const interrupt = (): void => database.interrupt();
-          signal.addEventListener('abort', interrupt);
-          return borrow(connection, database).finally(() => signal.removeEventListener('abort', interrupt));
-        }),
+        staging.use(options, (connection, database) =>
+          interruptible(database, signal, () => borrow(connection, database)),
+        ),
     }),
   );
 }

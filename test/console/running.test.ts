@@ -1,4 +1,6 @@
 import { expect, test, vi } from 'vitest';
+import { readStaging } from '../../src/pipeline/workspace.ts';
+import { loadProject } from '../../src/project/load.ts';
 import { writeFiles } from '../support/cli.ts';
 import { serve } from './served.ts';
 
@@ -105,6 +107,16 @@ test('a preview that would never end gives way to a run', async () => {
   await api('POST /api/runs');
   expect(await preview).toBe('409 run_in_progress');
   expect(await finished(1)).toMatchObject([{ status: 'ok' }]);
+});
+
+test('a read that is stopped between two statements does not run the second to its end', async () => {
+  const { dir } = await serve({ 'project.yml': 'name: crm' });
+  const stop = new AbortController();
+  const workspace = { project: loadProject({ dir }), signal: stop.signal, emit: () => undefined };
+  const read = readStaging(workspace, 'preview', (staging) =>
+    staging.use({ fileAccess: false }, (connection) => (stop.abort(), connection.run(ENDLESS))),
+  );
+  await expect(read).rejects.toThrow(/interrupt/i);
 });
 
 test('a run that cannot begin says why, and leaves staging free', async () => {

@@ -2,14 +2,13 @@ import { availableParallelism } from 'node:os';
 import { setImmediate } from 'node:timers/promises';
 import pLimit from 'p-limit';
 import type { Connection, Database } from '../../staging/database.ts';
+import { interruptible } from '../../staging/interruptible.ts';
 import { reportPositions } from '../sql/run.ts';
 
 /** Node gives native work four threads, so more statements than that would only queue. */
 const LANES = Math.min(4, availableParallelism());
 /** A commit costs as much as creating a few views, so fewer than this are not worth sharing out. */
 const LEAST_BATCH = 10;
-/** An interrupt that comes between two statements is lost, so it is repeated. */
-const INTERRUPT_EVERY_MS = 50;
 
 type Work<Result> = (connection: Connection) => Promise<Result>;
 
@@ -103,12 +102,9 @@ export class Lanes {
 
   async #lend<Result>(work: Work<Result>): Promise<Result> {
     const connection = this.#idle.pop() ?? (await this.#connect());
-    const watch = setInterval(() => this.#signal.aborted && connection.raw.interrupt(), INTERRUPT_EVERY_MS);
     try {
-      this.#signal.throwIfAborted();
-      return await work(connection);
+      return await interruptible(connection.raw, this.#signal, () => work(connection));
     } finally {
-      clearInterval(watch);
       this.#idle.push(connection);
     }
   }

@@ -2,6 +2,7 @@ import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { type Connection, Database } from '../../staging/database.ts';
+import { interruptible } from '../../staging/interruptible.ts';
 import type { StageContext } from '../../staging/stage.ts';
 import type { Graph } from '../graph/nodes.ts';
 
@@ -23,14 +24,12 @@ export async function withScratch<Result>(
   const spillDir = await mkdtemp(join(tmpdir(), 'mflow-check-'));
   const options = { readOnly: false, fileAccess: false, memoryMb: project.memoryMb, spillDir };
   const database = await Database.open(':memory:', options);
-  const interrupt = (): void => database.interrupt();
-  signal.addEventListener('abort', interrupt);
   try {
-    const result = await work({ project, signal, graph, database, connection: await database.connect() });
+    const connection = await database.connect();
+    const result = await interruptible(database, signal, () => work({ project, signal, graph, database, connection }));
     signal.throwIfAborted();
     return result;
   } finally {
-    signal.removeEventListener('abort', interrupt);
     database.close();
     await rm(spillDir, { recursive: true, force: true });
   }
