@@ -59,3 +59,13 @@ test('rows that are too wide say what they lose, and never part of a number', ()
   expect(cellsOf(rowsTable([row], undefined, 60))).toEqual(Object.entries(row));
   expect(cellsOf(rowsTable([row, row]))[1]).toEqual(Object.values(row));
 });
+
+test('a stop is told without what followed from it', () => {
+  const errors = [
+    { code: 'stopped', message: 'Stopped.' },
+    { code: 'parent_failed', message: 'Its parent.' },
+  ];
+  const run = runOf(tables(2, (index) => ({ status: 'skipped', errors: [errors[index]] })));
+  expect(runProblems(run)).toBe('error [stopped] Stopped.');
+  expect(cellsOf(runTables(run, false)[0]).map(([, status]) => status)).toEqual(['status', 'stopped', 'skipped']);
+});

@@ -7,6 +7,16 @@ import { ROOT, tempDir, writeFiles } from '../support/cli.ts';
 
 const SOURCES =
   /^(src|sources|scripts|models|docs|project\.yml|package.*\.json|tsconfig.*\.json|\.env\.example|\.gitignore)$/;
+const CHECKERS = [
+  'eslint',
+  '@eslint/js',
+  'eslint-plugin-react-hooks',
+  'typescript-eslint',
+  'prettier',
+  'vitest',
+  'playwright-core',
+  'airtable',
+];
 /** Installing takes a few seconds, or minutes on a busy machine with an empty cache. */
 const PATIENT = { timeout: 10 * 60_000 };
 
@@ -69,6 +79,8 @@ test.concurrent(
   PATIENT,
   async ({ expect }) => {
     const checkout = copyOfCheckout();
+    // npm installs every devDependency in its clone. The build needs none of those that check the code.
+    await sh(checkout, `npm pkg delete ${CHECKERS.map((name) => `devDependencies.${name}`).join(' ')}`);
     await sh(checkout, 'git init -q; git add -A; git -c user.name=test -c user.email=test@example.com commit -qm test');
     const dir = await installAndRunDemo(`git+file://${checkout}`, 'owners', expect);
 

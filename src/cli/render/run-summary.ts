@@ -2,7 +2,7 @@ import type { RunRecord } from '../../pipeline/run-record.ts';
 import type { Problem } from '../../sdk/errors.ts';
 import type { StageResult } from '../../staging/results.ts';
 import { firstOfEachCode, mergedProblems, problemText } from './problem.ts';
-import { runTables } from './run-tables.ts';
+import { runTables, wasStopped } from './run-tables.ts';
 import { rowsTable } from './table.ts';
 import { count, counted, duration, statusText } from './text.ts';
 
@@ -10,10 +10,12 @@ export function runSummary(run: RunRecord, isWhole = false): string {
   return [...runTables(run, isWhole), closingLine(run)].join('\n\n');
 }
 
-/** A run's warnings, then its errors. Work that was skipped says why only when no failure of this run explains it. */
+/** A run's warnings, then its errors. Work that was skipped says why only when no failure or stop of this run explains it. */
 export function runProblems(run: RunRecord): string {
   const results = [...run.streams, ...run.models, ...run.tables];
   const failed = results.filter(({ status }) => status === 'failed');
+  const stopped = results.filter(wasStopped);
+  const reasons = (stopped.length > 0 ? stopped : results).flatMap((result) => result.errors);
   const tests = run.models.flatMap((model) => model.tests);
   const testReports = (status: 'warned' | 'failed'): string[] =>
     tests.flatMap((test) => {
@@ -27,7 +29,7 @@ export function runProblems(run: RunRecord): string {
     ...testReports('failed'),
     ...(failed.length > 0
       ? merged(failed, (result) => result.errors, 'error')
-      : firstOfEachCode(results.flatMap((result) => result.errors)).map((problem) => problemText(problem))),
+      : firstOfEachCode(reasons).map((problem) => problemText(problem))),
     ...run.errors.map((problem) => problemText(problem)),
   ].join('\n');
 }

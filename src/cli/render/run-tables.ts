@@ -71,8 +71,11 @@ function nameOf(result: StageResult): string {
 
 function statusOf(result: StageResult): string {
   if (result.status === 'ok' && 'reused' in result && result.reused) return 'unchanged';
-  const isStopped = result.errors.some(({ code }) => code === 'stopped' || code === 'cancelled');
-  return result.status === 'skipped' && isStopped ? 'stopped' : result.status;
+  return wasStopped(result) ? 'stopped' : result.status;
+}
+
+export function wasStopped({ status, errors }: StageResult): boolean {
+  return status === 'skipped' && errors.some(({ code }) => code === 'stopped' || code === 'cancelled');
 }
 
 function countsRow({ label, status, results }: Group<Counted>): string[] {
