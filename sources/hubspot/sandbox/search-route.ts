@@ -43,7 +43,7 @@ function filterGroups({ filterGroups, filters, query }: Search, { type, schema }
   return type.defaults
     .filter((name) => schema.find(name)?.definition.type === 'string')
     .flatMap((propertyName) =>
-      groups.map((group) => [...group, { propertyName, operator: 'CONTAINS_TOKEN', value: `${query}*` }]),
+      groups.map((group): Filter[] => [...group, { propertyName, operator: 'CONTAINS_TOKEN', value: `${query}*` }]),
     );
 }
 
