@@ -1,11 +1,11 @@
 import type { TableMapping } from '../project/project.ts';
 import { MflowError } from '../sdk/errors.ts';
 import type { ResultColumn } from '../staging/database.ts';
+import { TIMESTAMPTZ } from '../staging/duckdb-types.ts';
 import type { Destination, Findings, TargetTable } from './destination.ts';
 import { columnsMissing, tablesMissing } from './missing.ts';
 import { findByName } from './request.ts';
 import type { Route, RoutedColumn, TableRequest } from './route.ts';
-import { TIMESTAMPTZ } from './values/types.ts';
 
 /** They change with every load of a row, whether or not anything else did. */
 const LOAD_STAMPS = ['extracted_at', '_mantrixflow_run_id'];

@@ -1,11 +1,11 @@
 import { MflowError, type Problem } from '../sdk/errors.ts';
+import { TIMESTAMPTZ } from '../staging/duckdb-types.ts';
 import { quoteName } from '../staging/sql.ts';
 import type { SchemaStep, TargetTable } from './destination.ts';
 import { digest } from './plan/memory.ts';
 import { findByName } from './request.ts';
 import type { Route, TableRequest } from './route.ts';
 import { parseTableName } from './table-name.ts';
-import { TIMESTAMPTZ } from './values/types.ts';
 
 /** A table of an SQL database. */
 export interface SqlTable extends TargetTable {

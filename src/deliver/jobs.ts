@@ -1,6 +1,7 @@
 import type { DestinationConfig, TableMapping } from '../project/project.ts';
-import { messageOf, MflowError, type Problem, toProblems } from '../sdk/errors.ts';
+import { explainExhaustion, messageOf, MflowError, type Problem, toProblems } from '../sdk/errors.ts';
 import type { Connection } from '../staging/database.ts';
+import type { MemoryLimit } from '../staging/memory-limit.ts';
 import type { TableResult } from '../staging/results.ts';
 import { bindTables, parentsFirst } from './bind.ts';
 import type { Destination, Fence } from './destination.ts';
@@ -38,14 +39,19 @@ export interface Job {
 export interface Visit {
   readonly config: DestinationConfig;
   readonly connection: Connection;
+  readonly memory: MemoryLimit;
   readonly destination: Destination;
   readonly jobs: readonly Job[];
 }
 
 /** Runs `work` as the only mflow on the visit's tables, and in one transaction where the destination has them. */
-export function exclusively({ destination, jobs }: Visit, work: () => Promise<void>, fence?: Fence): Promise<void> {
+export function exclusively(
+  { connection, memory, destination, jobs }: Visit,
+  work: () => Promise<void>,
+  fence?: Fence,
+): Promise<void> {
   const routes = jobs.map(({ route }) => route);
-  return destination.exclusively(routes, work, fence);
+  return memory.stretchFor(connection, () => destination.exclusively(routes, work, fence));
 }
 
 /** Stops work on a destination whose tables already carry their own errors. */
@@ -62,7 +68,8 @@ export function fail(standing: Standing, errors: readonly Problem[]): void {
 export async function readingModel<Result>(mapping: TableMapping, work: () => Promise<Result>): Promise<Result> {
   try {
     return await work();
-  } catch (error) {
+  } catch (thrown) {
+    const error = explainExhaustion(thrown);
     const [line = ''] = messageOf(error).split('\n');
     if (error instanceof MflowError || !/^[\w ]+ Error: /.test(line)) throw error;
     const message = `${mapping.table}: reading ${mapping.model} failed. ${line.replace(/['"].*['"]|['"].*/, '…')}`;
@@ -114,10 +121,11 @@ export function visitDestinations(
             await readingModel(mapping, () => connection.describe(item.model.relation)),
           );
           fail(item.standing, errors);
-          await database.allowWidth(connection, request.columns.length);
+          await database.memory.allowWidth(connection, request.columns.length);
           requested.push({ ...item, request });
         }
-        if (ready.length > 0) await bindAndWork(context, { config, connection }, requested, options, visitor);
+        if (ready.length > 0)
+          await bindAndWork(context, { config, connection, memory: database.memory }, requested, options, visitor);
       } catch (error) {
         const open = ready.map(({ standing }) => standing).filter((standing) => !visitor.isDone?.(standing));
         holdBack(config, open, context.signal.aborted ? cancelled() : error);
@@ -131,7 +139,7 @@ export function visitDestinations(
 
 function bindAndWork(
   context: DeliveryContext,
-  { config, connection }: Pick<Visit, 'config' | 'connection'>,
+  { config, connection, memory }: Pick<Visit, 'config' | 'connection' | 'memory'>,
   requested: readonly (Pick<Job, 'standing' | 'model'> & { readonly request: TableRequest })[],
   { privacy }: JobOptions,
   visitor: Visitor,
@@ -154,7 +162,7 @@ function bindAndWork(
       jobs.push({ standing, model, route, masks: () => (masks ??= findMasks()) });
     }
     if (jobs.length < requested.length) throw new Stopped();
-    await visitor.work({ config, connection, destination, jobs: parentsFirst(jobs, (job) => job.route.table) });
+    await visitor.work({ config, connection, memory, destination, jobs: parentsFirst(jobs, (job) => job.route.table) });
   });
 }
 

@@ -2,8 +2,9 @@ import { privacyOf } from '../sdk/columns.ts';
 import { maskKey } from '../sdk/mask.ts';
 import type { Resource } from '../sdk/resource.ts';
 import type { Connection } from '../staging/database.ts';
+import { rowHash } from '../staging/row-hash.ts';
 import { quoteName, quoteText } from '../staging/sql.ts';
-import type { StreamRecord } from '../staging/streams.ts';
+import { SQL_TYPES, type StreamRecord } from '../staging/streams.ts';
 import { columnOf, differsSql, type Table } from './table.ts';
 
 const MOST_KEYS_LISTED = 100;
@@ -49,18 +50,21 @@ async function compareByKey(connection: Connection, table: Table, sides: Sides):
   const key = table.key.map((name) => quoteName(name));
   const narrowed = id === undefined ? '' : `where ${key[0]}::text = ${quoteText(id)}`;
   const relation = quoteName(table.source, table.name);
-  const joined = `(from fresh.${relation} ${narrowed}) i full join (from ${relation} ${narrowed}) s using (${key.join(', ')})`;
-  const flag = resource.deletedFlag && quoteName(resource.deletedFlag);
-  const newest = resource.newest !== undefined && columnOf(table, resource.newest)?.type === 'timestamp';
+  const flag = resource.deletedFlag ? quoteName(resource.deletedFlag) : 'false';
+  const { newest = '' } = resource;
+  const changedAt = columnOf(table, newest)?.type === 'timestamp' ? quoteName(newest) : 'null';
+  const digests = (catalog: string): string =>
+    `(select ${key.join(', ')}, ${digestOf(table)} as _mflow_digest, ${flag} as _mflow_deleted, ${changedAt} as _mflow_changed_at
+      from ${catalog}${relation} ${narrowed})`;
   await connection.run(
     `create or replace temp table compared as select ${key.join(', ')},
-       case when ${flag ? `coalesce(i.${flag}, true) and coalesce(s.${flag}, true)` : 'false'} then null
-            when s._dlt_id is null then ${staged.partial ? 'null' : "'missing'"}
-            when i._dlt_id is null then ${mayOutlast(sides) ? 'null' : "'extra'"}
-            when ${resource.disposition === 'append' ? 'false' : differsSql(table)} then 'different'
+       case when coalesce(i._mflow_deleted, true) and coalesce(s._mflow_deleted, true) and ${flag !== 'false'} then null
+            when s._mflow_digest is null then ${staged.partial ? 'null' : "'missing'"}
+            when i._mflow_digest is null then ${mayOutlast(sides) ? 'null' : "'extra'"}
+            when i._mflow_digest <> s._mflow_digest and ${resource.disposition !== 'append'} then 'different'
             else 'equal' end as _mflow_kind,
-       ${newest ? `i.${quoteName(resource.newest ?? '')}` : 'null'} >= ?::timestamptz as _mflow_recent
-     from ${joined}`,
+       i._mflow_changed_at >= ?::timestamptz as _mflow_recent
+     from ${digests('fresh.')} i full join ${digests('')} s using (${key.join(', ')})`,
     [staged.extractedAt ?? null],
   );
 
@@ -89,11 +93,8 @@ async function compareByKey(connection: Connection, table: Table, sides: Sides):
 }
 
 async function compareAsBags(connection: Connection, table: Table, sides: Sides): Promise<RowComparison> {
-  const values = Object.entries(table.columns).map(([name, { type }]) =>
-    type === 'json' ? `json_normalize(${quoteName(name)})` : quoteName(name),
-  );
   const [fresh, staged] = ['fresh.', ''].map(
-    (catalog) => `select ${[...values, 'true'].join(', ')} from ${catalog}${quoteName(table.source, table.name)}`,
+    (catalog) => `select ${digestOf(table)} from ${catalog}${quoteName(table.source, table.name)}`,
   );
   const count = (rows: string): Promise<number> => connection.count(`select count(*) from (${rows})`);
   return {
@@ -103,6 +104,16 @@ async function compareAsBags(connection: Connection, table: Table, sides: Sides)
     different: 0,
     differences: [],
   };
+}
+
+/** Stands in for a row's values, which may be too wide to join. The order of an object's keys makes no difference. */
+function digestOf({ columns }: Table): string {
+  return rowHash(
+    Object.entries(columns).map(([name, { type }]) => ({
+      sql: type === 'json' ? `json_normalize(${quoteName(name)})` : quoteName(name),
+      type: SQL_TYPES[type],
+    })),
+  );
 }
 
 /** Whether the stream is meant to hold, unflagged, rows that a fresh read does not give. */

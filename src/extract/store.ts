@@ -38,7 +38,7 @@ export class Store {
    */
   commit(width: number, work: (connection: Connection) => Promise<Record<string, StreamRecord>>): Promise<void> {
     return this.read(async (connection) => {
-      await this.#database.allowWidth(connection, width);
+      await this.#database.memory.allowWidth(connection, width);
       const written = await connection.transaction(async () => {
         const records = Object.entries(await work(connection));
         const after = new Map([...this.records, ...records]);

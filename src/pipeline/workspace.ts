@@ -40,7 +40,9 @@ export function readStaging<Result>(
       ...staging,
       use: (options, borrow) =>
         staging.use(options, (connection, database) =>
-          interruptible(database, signal, () => borrow(connection, database)),
+          database.memory.stretchFor(connection, () =>
+            interruptible(database, signal, () => borrow(connection, database)),
+          ),
         ),
     }),
   );

@@ -1,4 +1,5 @@
 import { createHash } from 'node:crypto';
+import { totalmem } from 'node:os';
 import { join, resolve } from 'node:path';
 import { UsageError } from '../sdk/errors.ts';
 import type { JsonObject } from '../sdk/json.ts';
@@ -116,6 +117,7 @@ export function readProject(options: Omit<LoadOptions, 'env'> = {}): ProjectRead
         tests: asMapping(settings.tests),
       },
       memoryMb,
+      memoryStretch: settings.memory_limit === undefined ? Math.max(1, halfOfMemoryMb() / memoryMb) : 1,
       webhook: notify?.webhook,
       ...endpoints,
       files,
@@ -139,4 +141,9 @@ function checksumOf(files: readonly ProjectFile[]): string {
   const hash = createHash('sha256');
   for (const { path, text } of files) hash.update(`${path}\0${text.replaceAll('\r\n', '\n')}\0`);
   return hash.digest('hex');
+}
+
+/** Of the container, where there is one. */
+function halfOfMemoryMb(): number {
+  return Math.min(totalmem(), process.constrainedMemory() || Infinity) / 2e6;
 }

@@ -29,7 +29,7 @@ export const memoryLimit = parsedText(
   '400MB',
 )
   .prefault('400MB')
-  .describe('The memory that DuckDB may use, before what wide tables add.');
+  .describe('The most that DuckDB may use, before what wide tables add. Without it, work that needs more gets it.');
 
 export const notify = z.strictObject({
   webhook: secret().optional().describe('Called when polling starts to fail, and when it recovers.'),

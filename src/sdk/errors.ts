@@ -62,6 +62,10 @@ export function messageOf(thrown: unknown): string {
   return thrown instanceof Error ? thrown.message : String(thrown);
 }
 
+export function isOutOfMemory(thrown: unknown): boolean {
+  return /^.*(Out of Memory|failed to (pin|allocate))/i.test(messageOf(thrown));
+}
+
 /** Gives a full disk or spent memory its code and next step, wherever it struck. Any other error is returned as it is. */
 export function explainExhaustion(cause: unknown): unknown {
   if (cause instanceof MflowError) return cause;
@@ -70,7 +74,7 @@ export function explainExhaustion(cause: unknown): unknown {
     const hint = 'Free some space and run again. Work goes on from its last checkpoint.';
     return new MflowError('disk_full', 'The disk is full.', { hint, retryable: true, cause });
   }
-  if (/Out of Memory|failed to (pin|allocate)/i.test(reason)) {
+  if (isOutOfMemory(cause)) {
     const hint = 'Raise memory_limit in project.yml, or read fewer columns.';
     return new MflowError('out_of_memory', `DuckDB ran out of memory: ${reason}`, { hint, cause });
   }

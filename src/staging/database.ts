@@ -1,5 +1,6 @@
 import { type DuckDBConnection, DuckDBInstance, type DuckDBValue } from '@duckdb/node-api';
 import type { JsonObject } from '../sdk/json.ts';
+import { MemoryLimit, type MemoryOptions } from './memory-limit.ts';
 
 export interface ResultColumn {
   readonly name: string;
@@ -7,12 +8,11 @@ export interface ResultColumn {
   readonly type: string;
 }
 
-export interface DatabaseOptions {
+export interface DatabaseOptions extends MemoryOptions {
   readonly readOnly: boolean;
   /** Whether SQL may touch files. DuckDB fixes this for the life of the instance. */
   readonly fileAccess: boolean;
-  readonly memoryMb: number;
-  /** Where work that outgrows `memoryMb` goes. */
+  /** Where work that outgrows its memory goes. */
   readonly spillDir: string;
 }
 
@@ -67,15 +67,14 @@ export class Connection {
 export class Database {
   /** The one folder that SQL may read when it has no file access. */
   readonly spillDir: string;
+  readonly memory: MemoryLimit;
   readonly #instance: DuckDBInstance;
   readonly #connections: DuckDBConnection[] = [];
-  readonly #memoryMb: number;
-  #widest = 0;
 
-  private constructor(instance: DuckDBInstance, { memoryMb, spillDir }: DatabaseOptions) {
-    this.spillDir = spillDir;
+  private constructor(instance: DuckDBInstance, options: DatabaseOptions) {
+    this.spillDir = options.spillDir;
     this.#instance = instance;
-    this.#memoryMb = memoryMb;
+    this.memory = new MemoryLimit(options);
   }
 
   /** `path` may be `:memory:`. */
@@ -97,13 +96,6 @@ export class Database {
     this.#connections.push(raw);
     await raw.run(SETTINGS);
     return new Connection(raw);
-  }
-
-  /** Makes room for a table this wide. Writing one takes about a megabyte a column, and cannot spill. */
-  async allowWidth(connection: Connection, columns: number): Promise<void> {
-    if (columns <= this.#widest) return;
-    this.#widest = columns;
-    await connection.run(`set memory_limit = '${this.#memoryMb + columns}MB'`);
   }
 
   /** Makes every running statement fail. */

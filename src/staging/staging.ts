@@ -6,6 +6,7 @@ import { explainExhaustion, messageOf, MflowError } from '../sdk/errors.ts';
 import { type Connection, Database, type DatabaseOptions } from './database.ts';
 import { FORMAT_VERSION, migrate, readFormat } from './format.ts';
 import { isLocked, takeLock } from './lock.ts';
+import type { MemoryOptions } from './memory-limit.ts';
 
 /** DuckDB names the catalog after the file, and a schema of the same name would be ambiguous; `staging` is a common one. */
 export const STAGING_FILE = 'mflow.duckdb';
@@ -36,7 +37,7 @@ export interface Staging {
   readonly atRest?: () => Promise<void>;
 }
 
-type Home = Pick<Project, 'dir' | 'stateDir' | 'memoryMb'>;
+type Home = Pick<Project, 'dir' | 'stateDir'> & MemoryOptions;
 
 let holders = 0;
 
@@ -103,7 +104,8 @@ async function open(
   const isStandIn = options.readOnly && !existsSync(path);
   const readOnly = options.readOnly && !isStandIn;
   const { fileAccess, spoolDir } = options;
-  const settings = { readOnly, fileAccess, memoryMb: project.memoryMb, spillDir: join(spoolDir, 'spill') };
+  const { memoryMb, memoryStretch } = project;
+  const settings = { readOnly, fileAccess, memoryMb, memoryStretch, spillDir: join(spoolDir, 'spill') };
   let database: Database | undefined;
   try {
     if (!options.readOnly && !existsSync(path)) await create(path, join(spoolDir, STAGING_FILE), settings);
@@ -116,7 +118,10 @@ async function open(
       });
     }
     await migrate(connection, format);
-    await database.allowWidth(connection, await connection.count('select max(column_count) from duckdb_tables()'));
+    await database.memory.allowWidth(
+      connection,
+      await connection.count('select max(column_count) from duckdb_tables()'),
+    );
     return [connection, database];
   } catch (error) {
     database?.close();

@@ -1,9 +1,9 @@
 // Encodings for the fields that hold one text, number, time or tick. Each gives nothing for a type that it cannot take.
+import { decimalSize, familyOf, TIMESTAMPTZ } from '../../staging/duckdb-types.ts';
 import { quoteText } from '../../staging/sql.ts';
 import type { Encoding, Misfit } from '../destination.ts';
 import { convert } from '../values/convert.ts';
 import { chain, misfit } from '../values/encoding.ts';
-import { decimalSize, familyOf, TIMESTAMPTZ } from '../values/types.ts';
 import type { FieldSchema } from './api.ts';
 import { LONGEST_TEXT } from './limits.ts';
 

@@ -1,8 +1,9 @@
 import type { Connection } from '../../staging/database.ts';
+import { rowHash } from '../../staging/row-hash.ts';
 import { quoteName } from '../../staging/sql.ts';
 import { checkKey, sameMembers, type SqlTable } from '../ddl.ts';
 import type { Findings, TargetColumn, Wanted } from '../destination.ts';
-import { checksumOf, rowHash, scopeFilters } from '../plan/rows.ts';
+import { checksumOf, scopeFilters } from '../plan/rows.ts';
 import type { Route } from '../route.ts';
 import { encodeFor, heldRows } from './rows.ts';
 

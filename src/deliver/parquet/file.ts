@@ -1,6 +1,7 @@
 import { statSync } from 'node:fs';
 import { MflowError } from '../../sdk/errors.ts';
 import type { Connection, ResultColumn } from '../../staging/database.ts';
+import { familyOf, itemType, TIMESTAMPTZ } from '../../staging/duckdb-types.ts';
 import { quoteName, quotePath, quoteText } from '../../staging/sql.ts';
 import type { TableChanges } from '../changes.ts';
 import type { Findings, TargetTable, Wanted } from '../destination.ts';
@@ -8,7 +9,6 @@ import { deleteRows, encodeFor, heldRows, upsertRows } from '../duckdb/rows.ts';
 import { totalOf } from '../plan/plan.ts';
 import { findByName } from '../request.ts';
 import type { Route, TableRequest } from '../route.ts';
-import { familyOf, itemType, TIMESTAMPTZ } from '../values/types.ts';
 
 const DRAFT_TABLE = '_mflow_parquet';
 

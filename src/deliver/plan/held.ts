@@ -1,10 +1,11 @@
 // The rows that a destination holds, and how the model's are compared with them. Wide rows are slow to keep and to
 // join, so most values are compared by one hash.
 import type { Connection } from '../../staging/database.ts';
+import { rowHash } from '../../staging/row-hash.ts';
 import type { Wanted } from '../destination.ts';
 import type { Route, RoutedColumn } from '../route.ts';
 import { differ } from '../values/encoding.ts';
-import { aliases, anyOf, passes, rowHash } from './rows.ts';
+import { aliases, anyOf, passes } from './rows.ts';
 
 /**
  * Reads the destination's rows into the temporary table `into`, with what {@link differsFromHeld} needs, and with

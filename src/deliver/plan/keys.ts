@@ -1,7 +1,7 @@
 import { mask, maskKey, type Privacy } from '../../sdk/mask.ts';
 import type { Connection } from '../../staging/database.ts';
+import { familyOf } from '../../staging/duckdb-types.ts';
 import type { Route, RoutedColumn } from '../route.ts';
-import { familyOf } from '../values/types.ts';
 
 /** The privacy of some columns of a built model. Asked only when a value is about to be shown. */
 export type PrivacyLookup = (

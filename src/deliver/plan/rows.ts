@@ -1,7 +1,7 @@
+import { rowHash } from '../../staging/row-hash.ts';
 import { quoteName, quoteText } from '../../staging/sql.ts';
 import type { Filter } from '../destination.ts';
 import type { Route, RoutedColumn } from '../route.ts';
-import { decimalSize, familyOf } from '../values/types.ts';
 
 // SQL over a model's rows. The model is always `m`, and encoded values go by their aliases.
 
@@ -99,17 +99,4 @@ export function checksumTerm(route: Route): string {
 /** An aggregate that sums up rows in any order. The extra hash keeps values that two rows swap from cancelling out. */
 export function checksumOf(hash: string): string {
   return `count(*) || ':' || coalesce(sum(hash(${hash})), 0)`;
-}
-
-/**
- * A hash of a row's values. DuckDB's own is made for joins, and takes an empty list for NULL, 30 days for a month and
- * a 128-bit 0 for -1; such types are hashed with more of their content.
- */
-export function rowHash(values: readonly { readonly sql: string; readonly type: string }[]): string {
-  const parts = values.map(({ sql, type }) => {
-    if (type.endsWith('HUGEINT') || (decimalSize(type)?.precision ?? 0) > 18) return `${sql}, sign(${sql})`;
-    if (/\b(UNION|VARIANT)\b/.test(type)) return `${sql}::VARCHAR, to_json(${sql})`;
-    return ['list', 'record', 'other'].includes(familyOf(type)) ? `${sql}::VARCHAR` : sql;
-  });
-  return `hash(${parts.join(', ') || 0})`;
 }

@@ -1,17 +1,8 @@
 import type { Connection } from '../../staging/database.ts';
+import { rowHash } from '../../staging/row-hash.ts';
 import type { Route } from '../route.ts';
 import { differsFromHeld, readHeld, sentHash } from './held.ts';
-import {
-  aliases,
-  anyOf,
-  checksumOf,
-  checksumTerm,
-  encodedColumns,
-  faultsOf,
-  rowHash,
-  sameKey,
-  sourceValue,
-} from './rows.ts';
+import { aliases, anyOf, checksumOf, checksumTerm, encodedColumns, faultsOf, sameKey, sourceValue } from './rows.ts';
 
 /** The temporary tables in which one route is worked out. */
 export interface Scratch {

@@ -1,6 +1,7 @@
 import pg from 'pg';
 import { MflowError, type Problem } from '../../sdk/errors.ts';
 import type { ResultColumn } from '../../staging/database.ts';
+import { familyOf } from '../../staging/duckdb-types.ts';
 import { quoteName } from '../../staging/sql.ts';
 import { checkKey, sameMembers, type SqlTable } from '../ddl.ts';
 import type { Encoding, Filter, Findings, TargetColumn, Wanted } from '../destination.ts';
@@ -8,7 +9,6 @@ import { digest } from '../plan/memory.ts';
 import { scopeFilters } from '../plan/rows.ts';
 import type { Route, RoutedColumn } from '../route.ts';
 import { NO_CONVERSION } from '../values/convert.ts';
-import { familyOf } from '../values/types.ts';
 import type { ColumnFacts, TableFacts } from './catalog.ts';
 import type { Session } from './session.ts';
 import { encodingFor, fromText, hasOwnEquality, withoutTrailingZeros } from './values.ts';

@@ -1,10 +1,10 @@
+import { decimalSize, familyOf, itemType, TIMESTAMPTZ, UNTYPED_NULL } from '../../staging/duckdb-types.ts';
 import { quoteText } from '../../staging/sql.ts';
 import type { Encoding } from '../destination.ts';
 import { convert } from '../values/convert.ts';
 import { chain, differ, type Expression, itemName, listOf, misfit, unchanged } from '../values/encoding.ts';
 import { toNumeral } from '../values/numbers.ts';
 import { roundSeconds } from '../values/times.ts';
-import { decimalSize, familyOf, itemType, TIMESTAMPTZ, UNTYPED_NULL } from '../values/types.ts';
 import type { TypeFacts } from './catalog.ts';
 
 /** PostgreSQL's types that have a twin in DuckDB: the catalog's name, the name in DDL, and the twin. */

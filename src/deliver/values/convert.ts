@@ -1,8 +1,8 @@
+import { type Family, familyOf, itemType, UNTYPED_NULL } from '../../staging/duckdb-types.ts';
 import type { Encoding } from '../destination.ts';
 import { attempt, chain, listOf, unchanged } from './encoding.ts';
 import { toDecimal, toFloat, toInteger } from './numbers.ts';
 import { toDate, toTime, toTimestamp } from './times.ts';
-import { type Family, familyOf, itemType, UNTYPED_NULL } from './types.ts';
 
 export const NO_CONVERSION = 'no conversion between these types keeps the meaning';
 

@@ -1,6 +1,6 @@
+import { decimalSize, familyOf } from '../../staging/duckdb-types.ts';
 import type { Encoding } from '../destination.ts';
 import { attempt, chain, type Expression, misfit, unchanged } from './encoding.ts';
-import { decimalSize, familyOf } from './types.ts';
 
 // A float is read as its shortest decimal spelling, the one that people see: 1.005 rounds to 1.01, not to 1.00.
 const spelled: Expression = (value) => `${value}::VARCHAR`;

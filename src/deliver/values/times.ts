@@ -1,6 +1,6 @@
+import { familyOf, TIMESTAMPTZ } from '../../staging/duckdb-types.ts';
 import type { Encoding } from '../destination.ts';
 import { attempt, chain, type Expression, misfit, unchanged } from './encoding.ts';
-import { familyOf, TIMESTAMPTZ } from './types.ts';
 
 const FRACTION_DIGITS: Readonly<Record<string, number>> = { TIMESTAMP_S: 0, TIMESTAMP_MS: 3 };
 

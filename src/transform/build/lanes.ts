@@ -37,7 +37,7 @@ export class Lanes {
     this.#main = main;
   }
 
-  /** Lends a connection beside the others. The signal interrupts it. */
+  /** Lends a connection beside the others. The signal interrupts it, and `work` is run again if it needs more memory. */
   parallel<Result>(subject: string, work: Work<Result>): Promise<Result> {
     return this.#inParallel(() => this.#lend((connection) => this.#timed(subject, work, connection)));
   }
@@ -63,7 +63,7 @@ export class Lanes {
   async withRoom<Result>(connection: Connection, columns: number, work: () => Promise<Result>): Promise<Result> {
     this.#width += columns;
     try {
-      await this.#database.allowWidth(connection, this.#width);
+      await this.#database.memory.allowWidth(connection, this.#width);
       return await work();
     } finally {
       this.#width -= columns;
@@ -103,7 +103,9 @@ export class Lanes {
   async #lend<Result>(work: Work<Result>): Promise<Result> {
     const connection = this.#idle.pop() ?? (await this.#connect());
     try {
-      return await interruptible(connection.raw, this.#signal, () => work(connection));
+      return await this.#database.memory.stretchFor(connection, () =>
+        interruptible(connection.raw, this.#signal, () => work(connection)),
+      );
     } finally {
       this.#idle.push(connection);
     }

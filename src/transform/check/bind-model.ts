@@ -62,7 +62,7 @@ async function create(
   if (query && isPlain && !query.reads.pivots && !withRows) {
     await runQuery(connection, `create table ${table} as`, query, 'with no data');
   } else {
-    const withRoom: Job['withRoom'] = (_, width, work) => database.allowWidth(connection, width).then(work);
+    const withRoom: Job['withRoom'] = (_, width, work) => database.memory.allowWidth(connection, width).then(work);
     const storeAs = isVirtual && (hasHooks(model) || query?.reads.pivots) ? 'view' : 'table';
     const job = { graph, model, scope, query, storeAs, existing: undefined, addsRows: false, withRoom } as const;
     warnings.push(...(await materialize(connection, { ...job, scratchDir: database.spillDir })).warnings);

@@ -21,7 +21,7 @@ export async function fillStream(
   const values = columns.map(
     ([name, { type }], at) => `try_cast(texts[${at + 1}] as ${SQL_TYPES[type]}) as ${quoteName(name)}`,
   );
-  await database.allowWidth(connection, all.length);
+  await database.memory.allowWidth(connection, all.length);
   await connection.run(
     `insert into ${quoteRelation(relation)} by name
      select ${[...values, 'now() as extracted_at'].join(', ')} from unnest(from_json(?, '[["text"]]')) as _(texts)`,

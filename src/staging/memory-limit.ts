@@ -1,0 +1,49 @@
+import { isOutOfMemory } from '../sdk/errors.ts';
+
+export interface MemoryOptions {
+  /** The megabytes that DuckDB may use, before what wide tables add. */
+  readonly memoryMb: number;
+  /** How many times that it may take for work that fails with less. Once, if left out. */
+  readonly memoryStretch?: number;
+}
+
+interface Runner {
+  run(sql: string): Promise<unknown>;
+}
+
+/** DuckDB fills whatever it is allowed with cached blocks, so its limit starts low and rises only when work needs it to. */
+export class MemoryLimit {
+  readonly #mostMb: number;
+  #baseMb: number;
+  #widest = 0;
+
+  constructor({ memoryMb, memoryStretch = 1 }: MemoryOptions) {
+    this.#baseMb = memoryMb;
+    this.#mostMb = Math.floor(memoryMb * memoryStretch);
+  }
+
+  /** Makes room for a table this wide. Writing one takes about a megabyte a column, and cannot spill. */
+  async allowWidth(connection: Runner, columns: number): Promise<void> {
+    if (columns <= this.#widest) return;
+    this.#widest = columns;
+    await this.#apply(connection);
+  }
+
+  /** Runs `work` again with twice the memory each time that it runs out. It must undo itself when it fails. */
+  async stretchFor<Result>(connection: Runner, work: () => Promise<Result>): Promise<Result> {
+    for (;;) {
+      const triedMb = this.#baseMb;
+      try {
+        return await work();
+      } catch (error) {
+        if (!isOutOfMemory(error) || triedMb >= this.#mostMb) throw error;
+        this.#baseMb = Math.max(this.#baseMb, Math.min(2 * triedMb, this.#mostMb));
+        await this.#apply(connection);
+      }
+    }
+  }
+
+  async #apply(connection: Runner): Promise<void> {
+    await connection.run(`set memory_limit = '${this.#baseMb + this.#widest}MB'`);
+  }
+}
