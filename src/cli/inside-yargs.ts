@@ -9,7 +9,10 @@ interface Inside {
     alias: Record<string, string[]>;
     default: Record<string, unknown>;
   };
-  getInternalMethods(): { getContext(): { commands: string[]; fullCommands: string[] } };
+  getInternalMethods(): {
+    getContext(): { commands: string[]; fullCommands: string[] };
+    getUsageInstance(): { cacheHelpMessage: () => void };
+  };
   usageConfiguration(settings: { 'hide-types': boolean }): void;
 }
 

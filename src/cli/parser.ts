@@ -27,5 +27,7 @@ export function createParser(args: readonly string[]): Argv {
       throw message ? usageMistake(parser, message) : error;
     });
   insideOf(parser).usageConfiguration({ 'hide-types': true });
+  // yargs would spend 20 ms laying out each command's help in case the command fails, and no failure shows it.
+  insideOf(parser).getInternalMethods().getUsageInstance().cacheHelpMessage = (): void => undefined;
   return parser;
 }

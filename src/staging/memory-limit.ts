@@ -22,6 +22,11 @@ export class MemoryLimit {
     this.#mostMb = Math.floor(memoryMb * memoryStretch);
   }
 
+  /** The most columns that it has made room for. */
+  get widest(): number {
+    return this.#widest;
+  }
+
   /** Makes room for a table this wide. Writing one takes about a megabyte a column, and cannot spill. */
   async allowWidth(connection: Runner, columns: number): Promise<void> {
     if (columns <= this.#widest) return;

@@ -51,6 +51,8 @@ export async function withStaging<Result>(
   const release = await takeLock(join(project.stateDir, LOCK_FILE), { ...request, shared: readOnly });
   const spoolRoot = join(project.stateDir, 'spool');
   const spoolDir = readOnly ? join(spoolRoot, `${process.pid}-${++holders}`) : spoolRoot;
+  // Finding the widest table takes 10 ms, so each stage is told by the one before.
+  let widest: number | undefined;
   try {
     rmSync(spoolDir, { recursive: true, force: true });
     mkdirSync(spoolDir, { recursive: true, mode: 0o700 });
@@ -59,8 +61,11 @@ export async function withStaging<Result>(
       use: async ({ fileAccess }, borrow) => {
         const [connection, database] = await open(project, { readOnly, fileAccess, spoolDir });
         try {
+          widest ??= await connection.count('select max(column_count) from duckdb_tables()');
+          await database.memory.allowWidth(connection, widest);
           return await borrow(connection, database);
         } finally {
+          widest = database.memory.widest;
           database.close();
         }
       },
@@ -118,10 +123,6 @@ async function open(
       });
     }
     await migrate(connection, format);
-    await database.memory.allowWidth(
-      connection,
-      await connection.count('select max(column_count) from duckdb_tables()'),
-    );
     return [connection, database];
   } catch (error) {
     database?.close();

@@ -28,7 +28,7 @@ let loading: Promise<Transport> | undefined;
 
 /** The process's pool of connections. Idle ones stay open, but do not keep the process alive. */
 export function loadTransport(): Promise<Transport> {
-  return (loading ??= import('undici').then(({ Agent, EnvHttpProxyAgent }) => {
+  return (loading ??= import('undici').then(({ default: { Agent, EnvHttpProxyAgent } }) => {
     const untimed = { headersTimeout: 0, bodyTimeout: 0 };
     const direct = new Agent(untimed);
     let proxied: Dispatcher | undefined;
