@@ -214,7 +214,7 @@ export class Loader {
     ending: Partial<StreamRecord>,
   ): Promise<void> {
     const { store, runId, tally } = this.#options;
-    const done = new Tally();
+    let done = new Tally();
     const recordsAfter = (isRevised: boolean): Record<string, StreamRecord> => {
       const records = tables.flatMap((table) => {
         const before = store.records.get(streamId(table));
@@ -229,7 +229,10 @@ export class Loader {
 
     this.#loads++;
     const width = Math.max(...tables.map(({ columns }) => Object.keys(columns).length));
-    await store.commit(width, async (connection) => recordsAfter(await this.#apply(connection, tables, changes, done)));
+    await store.commit(width, async (connection) => {
+      done = new Tally();
+      return recordsAfter(await this.#apply(connection, tables, changes, done));
+    });
     tally.add(done);
   }
 

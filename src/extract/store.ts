@@ -33,13 +33,14 @@ export class Store {
   }
 
   /**
-   * Commits what `work` does together with the records that it returns. `width` is the most columns that it writes.
-   * A source whose streams have a new revision gets a load in dlt's tables.
+   * Commits what `work` does together with the records that it returns. `width` is the most columns that it writes,
+   * and it is run again if it needs more memory. A source whose streams have a new revision gets a load in dlt's tables.
    */
   commit(width: number, work: (connection: Connection) => Promise<Record<string, StreamRecord>>): Promise<void> {
     return this.read(async (connection) => {
-      await this.#database.memory.allowWidth(connection, width);
-      const written = await connection.transaction(async () => {
+      const { memory } = this.#database;
+      await memory.allowWidth(connection, width);
+      const write = async (): Promise<[string, StreamRecord][]> => {
         const records = Object.entries(await work(connection));
         const after = new Map([...this.records, ...records]);
         const revised = records.filter(([id, { revision }]) => revision !== this.records.get(id)?.revision);
@@ -48,7 +49,8 @@ export class Store {
         }
         if (records.length > 0) await streamRecords.put(connection, Object.fromEntries(records));
         return records;
-      });
+      };
+      const written = await memory.stretchFor(connection, () => connection.transaction(write));
       for (const [id, record] of written) this.records.set(id, record);
       await this.#atRest?.();
     });

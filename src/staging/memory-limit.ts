@@ -1,4 +1,7 @@
-import { isOutOfMemory } from '../sdk/errors.ts';
+import { isOutOfMemory, messageOf } from '../sdk/errors.ts';
+
+/** A table's columns take this much of the limit before they add to it. */
+const SHARE_FOR_WIDTH = 0.25;
 
 export interface MemoryOptions {
   /** The megabytes that DuckDB may use, before what wide tables add. */
@@ -41,7 +44,9 @@ export class MemoryLimit {
       try {
         return await work();
       } catch (error) {
-        if (!isOutOfMemory(error) || triedMb >= this.#mostMb) throw error;
+        // When the checkpoint after a commit fails, the work stands, and must not be done twice.
+        const isUndone = !/checkpoint/i.test(messageOf(error));
+        if (!isOutOfMemory(error) || !isUndone || triedMb >= this.#mostMb) throw error;
         this.#baseMb = Math.max(this.#baseMb, Math.min(2 * triedMb, this.#mostMb));
         await this.#apply(connection);
       }
@@ -49,6 +54,7 @@ export class MemoryLimit {
   }
 
   async #apply(connection: Runner): Promise<void> {
-    await connection.run(`set memory_limit = '${this.#baseMb + this.#widest}MB'`);
+    const megabytes = Math.max(this.#baseMb, Math.round(this.#baseMb * (1 - SHARE_FOR_WIDTH)) + this.#widest);
+    await connection.run(`set memory_limit = '${megabytes}MB'`);
   }
 }
