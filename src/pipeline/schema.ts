@@ -74,7 +74,7 @@ async function findColumns(
   const live = names.filter((name) => facts.has(name) && check.models.get(name)?.status !== 'disabled');
   const unsure = live.filter((name) => obstacle ?? !facts.get(name)?.columns);
   if (unsure.length > 0) {
-    const checksums = modelChecksums(project);
+    const checksums = modelChecksums(graph);
     const built = await readStaging(workspace, 'schema', (staging) => builtColumns(staging, unsure, checksums));
     for (const [name, columns] of built) facts.set(name, { columns });
   }

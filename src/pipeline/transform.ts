@@ -20,10 +20,10 @@ export async function transform(workspace: Workspace, options: stage.TransformOp
 export async function modelsAsWritten(
   workspace: Workspace,
 ): Promise<{ checksums: Map<string, string>; disabled: Set<string> }> {
-  const { models, errors } = await projectGraph(workspace);
-  throwAll(errors);
+  const graph = await projectGraph(workspace);
+  throwAll(graph.errors);
   return {
-    checksums: new Map([...models].map(([name, model]) => [name, model.checksum()])),
-    disabled: new Set([...models.values()].filter(({ enabled }) => !enabled).map(({ name }) => name)),
+    checksums: stage.modelChecksums(graph),
+    disabled: new Set([...graph.models.values()].filter(({ enabled }) => !enabled).map(({ name }) => name)),
   };
 }

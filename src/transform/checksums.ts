@@ -1,21 +1,12 @@
 import { asMapping } from '../project/mapping.ts';
 import type { Project, ProjectFile } from '../project/project.ts';
-import { throwAll } from '../sdk/errors.ts';
 import { once } from '../project/once.ts';
 import { builtinPackages } from './builtins/index.ts';
-import { type Definition, discover, type Discovery } from './graph/discover.ts';
+import type { Definition, Discovery } from './graph/discover.ts';
 import { hashOf } from './hash.ts';
 
 const MACRO_NAME = /\{%[-+]?\s*macro\s+(\w+)/g;
 const COMPUTED_VAR = /\bvar\s*\(\s*(?!(['"])\w+\1\s*[,)])/;
-
-/** Each model's checksum as the files give it now, found without running a template. */
-export function modelChecksums(project: Project): Map<string, string> {
-  const found = discover(project);
-  throwAll(found.errors);
-  const checksumOf = checksummer(project, found);
-  return new Map([...found.definitions].map(([name, definition]) => [name, checksumOf(definition)]));
-}
 
 /**
  * A checksum covers a model's text and settings, and the macro files and project variables that these name, directly

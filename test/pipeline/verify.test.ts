@@ -73,6 +73,15 @@ describe.concurrent('mflow verify', () => {
     expect((await json('verify')).status).toBe('ok');
   });
 
+  it('leaves out the table of a stream that has just been switched off', async () => {
+    const { database, json, write } = await createCrm();
+    await json('run');
+    await database.query('truncate sales');
+    const hubspot = { ...crmSettings().sources.hubspot, streams: ['contacts', { deals: { enabled: false } }] };
+    write({ 'project.yml': crmSettings({ sources: { hubspot } }) });
+    expect(await json('verify')).toMatchObject({ status: 'ok', tables: [{ equal: 120 }, { status: 'disabled' }] });
+  });
+
   it('follows one record, and says where it stopped', async () => {
     const { sandbox, cli, json, write } = await createCrm();
     write({ 'models/nobody.sql': "select id as contact from {{ ref('people') }} where false" });

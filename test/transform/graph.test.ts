@@ -215,11 +215,11 @@ test('a checksum follows what its model uses, and nothing else', () => {
     'models/b.sql': "select {{ var('other') }}",
     'seeds/c.csv': 'x\n1',
   });
-  let last = modelChecksums(project.workspace().project);
+  let last = modelChecksums(project.graph());
   const changedBy = (files, vars?) => {
     project.write(files);
     const before = last;
-    last = modelChecksums(project.workspace({ vars }).project);
+    last = modelChecksums(project.graph(project.workspace({ vars })));
     return [...last.keys()].filter((name) => last.get(name) !== before.get(name));
   };
   expect(changedBy({}, { rate: 5 })).toEqual([]);
@@ -228,5 +228,4 @@ test('a checksum follows what its model uses, and nothing else', () => {
   expect(changedBy({ 'seeds/c.csv': 'x\n2' })).toEqual(['c']);
   expect(changedBy({ 'models/b.yml': { models: [{ name: 'b', description: 'words' }] } })).toEqual([]);
   expect(changedBy({ 'project.yml': settings(2, 'models: { b: { +materialized: table } }') })).toEqual(['b']);
-  expect(project.graph().models.get('b').checksum()).toBe(last.get('b'));
 });

@@ -7,12 +7,12 @@ import { manifest, type ManifestEntry } from '../../staging/manifest.ts';
 import { quoteName } from '../../staging/sql.ts';
 import type { StageContext } from '../../staging/stage.ts';
 import { type DeclaredStream, streamId, streamRecords } from '../../staging/streams.ts';
-import { modelChecksums } from '../../transform/index.ts';
 import { builtLineage, keepsValue } from '../../transform/lineage/index.ts';
 import { modelPrivacy } from '../deliver.ts';
 import { streamsFilling } from '../extract.ts';
 import { sourceRows } from '../source-rows.ts';
 import { declaredStreams, findStreams, withSources } from '../sources.ts';
+import { modelsAsWritten } from '../transform.ts';
 import { readStaging, type Workspace } from '../workspace.ts';
 import { compareStreams, readAfresh, type StreamComparison } from './streams.ts';
 
@@ -129,12 +129,12 @@ function inBuildOrder(entries: ReadonlyMap<string, ManifestEntry>): [string, Man
   return [...ordered];
 }
 
-async function destinationSteps(context: StageContext, carriers: Carriers, id: string): Promise<Step[]> {
+async function destinationSteps(context: StageContext & Workspace, carriers: Carriers, id: string): Promise<Step[]> {
   const configs = context.project.destinations.map((config) => ({
     ...config,
     tables: config.tables.filter(({ model, key }) => key.some((column) => carriers.get(model)?.includes(column))),
   }));
-  const options = { key: id, checksums: modelChecksums(context.project), privacy: modelPrivacy };
+  const options = { key: id, ...(await modelsAsWritten(context)), privacy: modelPrivacy };
   const tables = await compareDestinations(context, configs, options);
   return tables
     .filter(({ status }) => status !== 'disabled')

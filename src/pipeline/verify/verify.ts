@@ -2,12 +2,13 @@ import { compareDestinations, deliver, type TableComparison } from '../../delive
 import { describeStreams, extractStreams } from '../../extract/index.ts';
 import { throwAll } from '../../sdk/errors.ts';
 import type { StageContext } from '../../staging/stage.ts';
-import { loadGraph, modelChecksums, transform } from '../../transform/index.ts';
+import { loadGraph, transform } from '../../transform/index.ts';
 import { modelPrivacy } from '../deliver.ts';
 import { streamsFilling } from '../extract.ts';
 import { recordRun } from '../record-run.ts';
 import type { RunRecord } from '../run-record.ts';
 import { type ProjectSource, tablesOf, withSources } from '../sources.ts';
+import { modelsAsWritten } from '../transform.ts';
 import { readStaging, type Workspace } from '../workspace.ts';
 import { compareStreams, type FreshRead, readAfresh, type StreamComparison } from './streams.ts';
 
@@ -36,7 +37,7 @@ export function verify(workspace: Workspace, { repair, allowDeletes }: VerifyReq
     const inspect = async (staging: StageContext['staging']): Promise<[FreshRead, Comparisons]> => {
       const context = { ...workspace, staging, runId: 'verify' };
       const read = await readAfresh(context, await describeStreams(context, enabled));
-      return [read, await compare(context, read)];
+      return [read, await compare(workspace, context, read)];
     };
     if (!repair) return (await readStaging(workspace, 'verify', inspect))[1];
 
@@ -46,7 +47,7 @@ export function verify(workspace: Workspace, { repair, allowDeletes }: VerifyReq
       found = { before, after: before };
       if (before.status === 'ok') return;
       await mend(workspace, context, sources, before, allowDeletes);
-      found = { before, after: await compare(context, read) };
+      found = { before, after: await compare(workspace, context, read) };
     });
     throwAll(run.errors);
     workspace.signal.throwIfAborted();
@@ -59,10 +60,10 @@ export function differenceCount(found: StreamComparison | TableComparison): numb
   return found.missing + found.extra + found.different + ('bad' in found ? found.bad : 0);
 }
 
-async function compare(context: StageContext, read: FreshRead): Promise<Comparisons> {
+async function compare(workspace: Workspace, context: StageContext, read: FreshRead): Promise<Comparisons> {
   const { project } = context;
   const streams = await compareStreams(context, read);
-  const options = { checksums: modelChecksums(project), privacy: modelPrivacy };
+  const options = { ...(await modelsAsWritten(workspace)), privacy: modelPrivacy };
   const tables = await compareDestinations(context, project.destinations, options);
   const all = [...streams, ...tables];
   const hasFailed = all.some(({ errors }) => errors.length > 0);

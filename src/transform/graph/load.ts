@@ -82,6 +82,11 @@ export function modelNamed(graph: Graph, name: string): Model {
   throw new UsageError('unknown_model', `There is no model, seed or snapshot named "${name}".`, { hint });
 }
 
+/** Each model's checksum, as the project's files give it. */
+export function modelChecksums({ models }: Graph): Map<string, string> {
+  return new Map([...models].map(([name, model]) => [name, model.checksum()]));
+}
+
 /** All that the named models are made from, themselves included. Names that are no model's are passed over. */
 export function upstreamOf(graph: Graph, names: readonly string[]): { models: string[]; streams: string[] } {
   const upstream = withAncestors(names.flatMap((name) => graph.models.get(name) ?? []));
