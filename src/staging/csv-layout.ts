@@ -45,7 +45,7 @@ export async function findLayout(connection: Connection, file: CsvFile, stated?:
   const read = `read_csv(${quoteText(file.path)}, auto_detect = false, header = false, delim = ${quoteText(delimiter)},
     quote = '"', escape = '"', null_padding = true, parallel = false, nullstr = '${END_MARK}',
     columns = {${cells.map((cell) => `${cell}: 'varchar'`).join(', ')}})`;
-  const filled = `select * from ${read} where trim(concat(${cells.join(', ')}), ' \t') <> ''`;
+  const filled = `select * from ${read} where regexp_matches(concat(${cells.join(', ')}), '[^ \t]')`;
 
   const head = (await connection.raw.runAndReadAll(`${filled} limit ${HEAD_ROWS}`)).getRowsJson() as (
     string | null

@@ -36,12 +36,16 @@ const DAY_FORMATS = { day: ['%d/%m/'], month: ['%m/%d/'], named: ['%d/%b/', '%d/
 const DATE_NAME = /(^|[\W_])(date|datum|timestamp)$|^date[\W_]|[\W_](at|on)$/i;
 const TIME_TYPE = /^(date|timestamp)[^[]*$/i;
 
-/** Which shapes and facts hold for a column. One with no value has none. */
+/** The facts that hold only if every value bears them out, so that a few rows can rule them out. */
+const CANDIDATES = [...(Object.keys(SHAPES) as (keyof typeof SHAPES)[]), 'datesOrSerials', 'stated'] as const;
+type Candidate = (typeof CANDIDATES)[number];
+
+/**
+ * Which shapes and facts hold for a column. One with no value has none. `bare` numbers need no respelling, and `tidy`
+ * cells are {@link plain} already.
+ */
 export type Facts = Partial<
-  Record<
-    keyof typeof SHAPES | 'someSerial' | 'datesOrSerials' | 'marked' | 'timed' | 'zoned' | 'stated' | 'day' | 'month',
-    boolean
-  >
+  Record<Candidate | 'someSerial' | 'marked' | 'timed' | 'zoned' | 'day' | 'month' | 'bare' | 'tidy', boolean>
 > & {
   /** A value with a separator in it, to show when it can be read in two ways. */
   example?: string | null;
@@ -58,22 +62,40 @@ export interface Survey {
 
 /** A value that is no text: trimmed, with `null` as NULL, and with an accountant's negative written with a minus. */
 export function plain(cell: string): string {
-  const trimmed = `nullif(nullif(nullif(trim(${cell}), ''), 'null'), 'NULL')`;
   const amount = '(\\d[\\d.,]*[.,]\\d+)';
-  return `regexp_replace(${trimmed}, '^(?:\\(${amount}\\)|${amount}-|−(.*))$', '-\\1\\2\\3')`;
+  const signed = `regexp_replace(trim(${cell}), '^(?:\\(${amount}\\)|${amount}-|−(.*))$', '-\\1\\2\\3')`;
+  // Not nullif, which works out its argument twice.
+  return `if(trim(${cell}) in ('', 'null', 'NULL'), null, ${signed})`;
 }
 
-export function factsOf(text: string, { dateFormat }: Spelling): string {
-  const some = (pattern: string): string => `bool_or(regexp_matches(${text}, '${pattern}'))`;
-  const shapes = Object.entries(SHAPES).map(
-    ([shape, pattern]) => `${shape}: bool_and(regexp_full_match(${text}, ${quoteText(pattern)}))`,
-  );
-  const fitsFormat = dateFormat && `bool_and(${parsed(text, dateFormat)} is not null)`;
-  const dateOrSerial = `${SERIAL}|\\d{1,4}[-/.]\\d\\d?[-/.]\\d{1,4}([T ].*)?`;
-  return `{${shapes.join(', ')}, someSerial: ${some(`^${SERIAL}$`)},
-    datesOrSerials: bool_and(regexp_full_match(${text}, '${dateOrSerial}')), marked: ${some('[.,]')}, timed: ${some(':')}, zoned: ${some(':.*[-+ZU]')},
-    day: ${some('^(1[3-9]|[23]\\d)\\D|^\\d+\\.')}, month: ${some('^\\d+\\D(1[3-9]|[23]\\d)\\D')}, stated: ${fitsFormat ?? 'false'},
-    example: first(${text}) filter (regexp_matches(${text}, '[-/.,]'))}`;
+/**
+ * An aggregate that gives the facts of each `cell` and its plain `value`. With the facts of a column's first rows, it
+ * leaves out the tests that no longer matter, and is undefined if the column can only be text.
+ */
+export function factsOf({ dateFormat }: Spelling, first?: Facts): string | undefined {
+  const may = (...names: Candidate[]): boolean => !first || names.some((name) => first[name]);
+  if (!may(...CANDIDATES)) return undefined;
+  const all = (pattern: string): string => `bool_and(regexp_full_match(value, ${quoteText(pattern)}))`;
+  const some = (pattern: string): string => `bool_or(regexp_matches(value, '${pattern}'))`;
+  const facts = {
+    ...Object.fromEntries(Object.entries(SHAPES).map(([name, shape]) => [name, may(name as Candidate) && all(shape)])),
+    stated: may('stated') && dateFormat && `count(value) = count(${parsed('value', dateFormat)})`,
+    tidy: 'bool_and(cell is not distinct from value)',
+    bare: may('point') && all('-?(0|[1-9]\\d*)(\\.\\d+)?'),
+    marked: may('point', 'comma') && some('[.,]'),
+    example: may('point', 'comma', 'numericDate') && `first(value) filter (regexp_matches(value, '[-/.,]'))`,
+    ...(may('datesOrSerials') && {
+      datesOrSerials: all(`${SERIAL}|\\d{1,4}[-/.]\\d\\d?[-/.]\\d{1,4}([T ].*)?`),
+      someSerial: some(`^${SERIAL}$`),
+    }),
+    ...(may('iso', 'numericDate', 'namedDate', 'stated') && { timed: some(':'), zoned: some(':.*[-+ZU]') }),
+    ...(may('numericDate') && {
+      day: some('^(1[3-9]|[23]\\d)\\D|^\\d+\\.'),
+      month: some('^\\d+\\D(1[3-9]|[23]\\d)\\D'),
+    }),
+  };
+  const members = Object.entries(facts).flatMap(([name, sql]) => (sql ? `${name}: ${sql}` : []));
+  return `{${members.join(', ')}}`;
 }
 
 function parsed(text: string, format: string): string {
@@ -123,6 +145,7 @@ export async function reading(
     spelling.decimalSeparator ??
     (point !== comma ? (point ? '.' : ',') : isPlain ? '.' : undefined) ??
     (await ambiguous('have a decimal or a thousands separator', 'decimal_separator to "." or ","'));
+  if (facts.bare && separator === '.') return text;
   const groups = quoteText(`[${separator === '.' ? ',' : '.'} ${SPACES}]`);
   const fits = `regexp_full_match(${text}, ${quoteText(SHAPES[separator === '.' ? 'point' : 'comma'])})`;
   return `if(${fits}, replace(regexp_replace(${text}, ${groups}, '', 'g'), ',', '.'), null)`;

@@ -103,3 +103,12 @@ test('a stated type is applied to local spellings, and never rounds to a whole n
   ]);
   await expect(read('a\n1.5', { types: { a: 'integer' } })).rejects.toMatchObject({ code: 'csv_bad_value' });
 });
+
+test('the last row of a long file counts as much as the first', async () => {
+  const start = `count,price,code,late,day,gap,name\n${`1,2,3,,01/02/2025,4,${'x'.repeat(100)}\n`.repeat(1000)}`;
+  const { columns, rows } = await read(`${start}"1,234.5",(2.5),007,2025-01-31,31/01/2025,null,5\n`);
+  expect(columns.map(({ type }) => type).join()).toBe('DOUBLE,DOUBLE,VARCHAR,DATE,DATE,INTEGER,VARCHAR');
+  expect(Object.values(rows.at(-1))).toEqual([1234.5, -2.5, '007', '2025-01-31', '2025-01-31', null, '5']);
+  expect(rows[0].day).toBe('2025-02-01');
+  await expect(read(`${start}1,2,3,,01/02/2025,4,x\n`)).rejects.toMatchObject({ code: 'csv_ambiguous' });
+});
