@@ -3,3 +3,4 @@ export { declareStream, declareStreams, lineOf, type SourceStream } from './decl
 export { type DescribedStream, describeStreams } from './describe.ts';
 export { type ExtractOptions, extractStreams } from './extract.ts';
 export { withInferred } from './inferred-file.ts';
+export { filePages, flattener, type TablePage } from './look.ts';

@@ -5,7 +5,8 @@ import type { JsonObject } from '../sdk/json.ts';
 import { valueIn } from '../sdk/match.ts';
 import type { Resource } from '../sdk/resource.ts';
 import { parseWhere } from '../sdk/where.ts';
-import { idOf, sourceRows } from './source-rows.ts';
+import type { DeclaredStream } from '../staging/streams.ts';
+import { idOf, type Scratch, sourceRows } from './source-rows.ts';
 import { findStreams, offlineSources, type ProjectSource, withSources } from './sources.ts';
 import type { Workspace } from './workspace.ts';
 
@@ -47,11 +48,10 @@ export async function readRecords<Result>(
   const { offset = 0, pageSize = PAGE_SIZE, ids, orderBy, descending = false, asConfigured } = request;
   const limit = Math.min(request.limit ?? Infinity, request.paginate === false ? pageSize : Infinity);
   const where = request.where?.flatMap(parseWhere) ?? [];
-  const { source } = resourceNamed(await offlineSources(workspace), request);
+  const offline = tableNamed(await offlineSources(workspace), request);
 
-  const read = async (sources: readonly ProjectSource[]): Promise<Result> => {
-    const { resource } = resourceNamed(sources, request);
-    const { key = [], headline } = resource;
+  const read = async ({ resource, declared, table }: Named, scratch?: Scratch): Promise<Result> => {
+    const { key = [], headline } = table === resource.name ? { ...resource, key: declared.key } : {};
     const shown = request.properties ?? (request.brief ? headline : undefined);
     const sortBy = orderBy ?? (descending ? key[0] : undefined);
     const query = {
@@ -63,7 +63,8 @@ export async function readRecords<Result>(
       atMost: offset + limit,
       pageSize: request.pageSize,
     };
-    const found = await sourceRows(resource, query, workspace.signal);
+    const found = await sourceRows(resource, query, workspace.signal, { table, scratch });
+    if (table !== resource.name && Object.keys(found.columns).length === 0) throw noSuchList(resource, table);
     const names = new Set(shown ? [...key, ...shown] : Object.keys(found.columns));
     const columns = [...names].map((name) => [name, toColumn(found.columns[name] ?? 'text')] as const);
 
@@ -75,17 +76,28 @@ export async function readRecords<Result>(
         count += rows.length;
         yield rows.map((row) => Object.fromEntries(columns.map(([name, it]) => [name, valueIn(row, name, it)])));
       }
-      if (missing.size > 0 && count < limit) throw notFound(resource, [...missing]);
+      if (missing.size > 0 && count < limit) throw notFound(table, [...missing]);
     }
     return consume({ columns: Object.fromEntries(columns), pages: pages() });
   };
-  return withSources(workspace, read, [source]);
+  const open = async (sources: readonly ProjectSource[]): Promise<Result> => {
+    const named = tableNamed(sources, request);
+    const { resource, table } = named;
+    if (table === resource.name && (resource.query ?? resource.scan)) return read(named);
+    const { withScratch } = await import('./scratch-read.ts');
+    return withScratch(workspace, sources[0] as ProjectSource, named, (scratch) => read(named, scratch));
+  };
+  return withSources(workspace, open, [offline.declared.source]);
 }
 
-function resourceNamed(
-  sources: readonly ProjectSource[],
-  { stream, asConfigured }: ReadRequest,
-): { source: string; resource: Resource } {
+/** A stream, and which of its tables is meant: its own, or one that is made of its lists. */
+interface Named {
+  readonly resource: Resource;
+  readonly declared: DeclaredStream;
+  readonly table: string;
+}
+
+function tableNamed(sources: readonly ProjectSource[], { stream, asConfigured }: ReadRequest): Named {
   const candidates = sources.flatMap(({ config, source }) =>
     (source.offered ?? source.resources).map((offered) => {
       const configured = source.resources.find(({ name }) => name === offered.name);
@@ -93,9 +105,18 @@ function resourceNamed(
       return { ...declareStream(config.name, resource, resource.columns), resource, isSelected: Boolean(configured) };
     }),
   );
-  const selected = candidates.filter(({ isSelected }) => isSelected);
-  const [match, ...others] = findStreams(selected.some(({ name }) => name === stream) ? selected : candidates, stream);
-  if (match && others.length === 0) return match;
+  // A list's table is not known before its records are read.
+  const table = stream.slice(stream.indexOf('.') + 1);
+  const lists = candidates.some(({ name }) => name === table)
+    ? []
+    : candidates.filter(({ name, inferred }) => inferred && table.startsWith(`${name}__`));
+  const all = [...candidates, ...lists.map((owner) => ({ ...owner, name: table }))];
+  const selected = all.filter(({ isSelected }) => isSelected);
+  const [match, ...others] = findStreams(selected.some(({ name }) => name === stream) ? selected : all, stream);
+  if (match && others.length === 0) {
+    const { resource } = match;
+    return { resource, declared: { ...match, name: resource.name }, table: match.name };
+  }
   throw new UsageError('unknown_stream', `"${stream}" is a source, not one of its streams.`, {
     hint: `Name one, such as ${stream}.${match?.name}.`,
   });
@@ -121,7 +142,11 @@ async function* paged(
   if (page.length > 0) yield page;
 }
 
-function notFound({ name }: Resource, ids: readonly string[]): MflowError {
+function noSuchList({ name }: Resource, table: string): MflowError {
+  return new UsageError('unknown_stream', `No record of ${name} has a list that would fill "${table}".`);
+}
+
+function notFound(name: string, ids: readonly string[]): MflowError {
   const more = ids.length > MOST_NAMED ? ` and ${ids.length - MOST_NAMED} more` : '';
   const listed = ids.slice(0, MOST_NAMED).join(', ') + more;
   return new MflowError(

@@ -1,69 +1,115 @@
-import type { Columns, ColumnType, Row } from '../sdk/columns.ts';
+import { declareStream, flattener, type TablePage } from '../extract/index.ts';
+import type { Columns, Row } from '../sdk/columns.ts';
+import type { DataFile } from '../sdk/data-file.ts';
 import { MflowError } from '../sdk/errors.ts';
 import type { RecordQuery } from '../sdk/inspect.ts';
 import { columnNamed, comparable, type Comparable, compareValues, rowFilter, valueIn } from '../sdk/match.ts';
-import type { Resource } from '../sdk/resource.ts';
+import type { Resource, Staged } from '../sdk/resource.ts';
 
-/** Rows straight from a source, in the form in which it yields them to staging. */
+/** Rows straight from a source, in the columns that staging would give them. */
 export interface SourceRows {
   /** As the source describes them today. */
   readonly columns: Columns;
   readonly pages: AsyncIterable<readonly Row[]>;
 }
 
+/** What stands in for staging, for a stream that has files or a parent. */
+export interface Scratch extends Pick<Staged, 'query'> {
+  readFiles(files: readonly DataFile[]): AsyncIterable<TablePage>;
+}
+
+export interface Look {
+  /** One of the tables that are made of the stream's lists, in place of its own. */
+  readonly table?: string;
+  readonly scratch?: Scratch;
+}
+
 type Pages = AsyncGenerator<readonly Row[]>;
+/** Records as a resource yields them, or rows that have their columns already. */
+type Pieces = AsyncIterable<readonly Row[] | TablePage>;
+
+/** How many rows inferred columns are taken from. */
+const FIRST_ROWS = 1000;
 
 /** Asks a resource for records, leaving staging alone. What the resource cannot filter or sort itself is done here. */
-export async function sourceRows(resource: Resource, query: RecordQuery, signal: AbortSignal): Promise<SourceRows> {
+export async function sourceRows(
+  resource: Resource,
+  query: RecordQuery,
+  signal: AbortSignal,
+  { table = resource.name, scratch }: Look = {},
+): Promise<SourceRows> {
   let columns = (await resource.describe?.()) ?? resource.columns;
-  let pages: AsyncIterable<readonly Row[]> =
-    resource.query?.(query) ?? resource.scan?.(query) ?? everything(resource, signal);
-  if (resource.contract) ({ columns, pages } = await withFields(columns, pages));
-  for (const name of query.columns ?? []) columnNamed(resource.name, columns, name);
-  if (!resource.query) pages = filtered(pages, resource, columns, query);
-  if (query.order && (query.ids || !resource.query)) pages = sorted(pages, resource, columns, query.order);
+  const stream = declareStream('source', resource, columns);
+  const isOwn = table === resource.name;
+  const answered = isOwn ? resource.query?.(query) : undefined;
+  const pieces = answered ?? (isOwn ? resource.scan?.(query) : undefined) ?? everything(resource, signal, scratch);
+  let pages: AsyncIterable<readonly Row[]> = rowsOf(pieces);
+  if (resource.contract) {
+    const isFirstFew = !query.ids && !query.order && !query.where?.length;
+    const enough = Math.min((isFirstFew && query.atMost) || FIRST_ROWS, FIRST_ROWS);
+    ({ columns, pages } = await withInferred(pieces, flattener(stream, table), enough));
+    if (isOwn) columns = { ...stream.columns, ...columns };
+  }
+  for (const name of query.columns ?? []) columnNamed(table, columns, name);
+  if (!answered) pages = filtered(pages, { name: table, key: isOwn ? stream.key : [] }, columns, query);
+  if (query.order && (query.ids || !answered)) pages = sorted(pages, table, columns, query.order);
   return { columns, pages };
 }
 
 /** A first load that goes nowhere. */
-async function* everything(resource: Resource, signal: AbortSignal): Pages {
+async function* everything(resource: Resource, signal: AbortSignal, scratch: Scratch | undefined): Pieces {
   const ignore = (): void => undefined;
-  const staged = { query: (): Promise<never[]> => Promise.resolve([]), canConsult: false };
+  const staged = { query: scratch?.query ?? ((): Promise<never[]> => Promise.resolve([])), canConsult: false };
   const context = { state: undefined, full: true, staged, signal, expect: ignore, warn: ignore, countUnfit: ignore };
-  if (resource.after !== undefined) throw onlyStaged(resource, `depends on the staged rows of ${resource.after}`);
+  if (resource.after !== undefined && !scratch)
+    throw onlyStaged(resource, `depends on the staged rows of ${resource.after}`);
   for await (const batch of resource.read(context)) {
-    if ('files' in batch) throw onlyStaged(resource, 'is read from files by DuckDB');
     if ('rows' in batch && !batch.only) yield batch.rows;
+    if (!('files' in batch)) continue;
+    if (!scratch) throw onlyStaged(resource, 'is read from files by DuckDB');
+    yield* scratch.readFiles(batch.files);
   }
 }
 
 function onlyStaged({ name }: Resource, reason: string): MflowError {
-  return new MflowError('only_staged', `The stream ${name} ${reason}, so it cannot be looked at without staging it.`, {
-    hint: `Run "mflow extract ${name}", then query it with "mflow sql".`,
+  return new MflowError('only_staged', `The stream ${name} ${reason}, so this command cannot look at it.`, {
+    hint: `Run "mflow read ${name}".`,
   });
 }
 
-/** Where columns are inferred, the fields of the first page stand in for them. */
-async function withFields(declared: Columns, pages: AsyncIterable<readonly Row[]>): Promise<SourceRows> {
-  const iterator = pages[Symbol.asyncIterator]();
-  let first = await iterator.next();
-  while (!first.done && first.value.length === 0) first = await iterator.next();
-  const rows = first.done ? [] : first.value;
-  const types: Readonly<Record<string, ColumnType>> = { number: 'double', boolean: 'boolean', object: 'json' };
-  const fields: Record<string, ColumnType> = {};
-  for (const [name, value] of rows.flatMap((row) => Object.entries(row))) {
-    fields[name] = value === null ? (fields[name] ?? 'text') : (types[typeof value] ?? 'text');
+async function* rowsOf(pieces: Pieces): Pages {
+  for await (const piece of pieces) yield 'rows' in piece ? piece.rows : piece;
+}
+
+/** Reads on until it has `enough` rows, whose columns then stand for those of all. */
+async function withInferred(
+  pieces: Pieces,
+  flatten: (records: readonly Row[]) => TablePage,
+  enough: number,
+): Promise<SourceRows> {
+  const pages = (async function* (): AsyncGenerator<TablePage> {
+    for await (const piece of pieces) yield 'rows' in piece ? piece : flatten(piece);
+  })();
+  let first: TablePage = { columns: {}, rows: [] };
+  while (first.rows.length < enough) {
+    const next = await pages.next();
+    if (next.done) break;
+    first = { columns: next.value.columns, rows: first.rows.concat(next.value.rows) };
   }
   async function* again(): Pages {
-    yield rows;
-    yield* { [Symbol.asyncIterator]: () => iterator };
+    try {
+      yield first.rows;
+      yield* rowsOf(pages);
+    } finally {
+      await pages.return(undefined);
+    }
   }
-  return { columns: { ...fields, ...declared }, pages: again() };
+  return { columns: first.columns, pages: again() };
 }
 
 async function* filtered(
   pages: AsyncIterable<readonly Row[]>,
-  { name, key }: Resource,
+  { name, key }: Pick<Resource, 'name' | 'key'>,
   columns: Columns,
   { ids, where = [] }: RecordQuery,
 ): Pages {
@@ -80,7 +126,7 @@ export function idOf(row: Row, [column = 'id']: readonly string[] = []): string 
 
 async function* sorted(
   pages: AsyncIterable<readonly Row[]>,
-  { name }: Resource,
+  name: string,
   columns: Columns,
   { by, descending }: NonNullable<RecordQuery['order']>,
 ): Pages {

@@ -1,5 +1,6 @@
 import { survivesFloat } from '../decimal.ts';
 import { type ErrorDetails, MflowError } from '../errors.ts';
+import { valueAt } from '../value-at.ts';
 
 /** By lower-case name. */
 export type ReplyHeaders = Readonly<Record<string, string | undefined>>;
@@ -48,7 +49,7 @@ export class HttpError extends MflowError {
 }
 
 /** JSON.parse would round a 64-bit id, or a large amount's cents. This hands over such numbers as text. */
-function parseExactly(text: string): unknown {
+export function parseExactly(text: string): unknown {
   if (!/[\d.]{16}/.test(text)) return JSON.parse(text);
   const quoteLong = (token: string, whole?: string): string =>
     whole !== undefined && (Number(whole) > Number.MAX_SAFE_INTEGER || !survivesFloat(token)) ? `"${token}"` : token;
@@ -76,9 +77,12 @@ export function retryAfterMs({ headers }: Reply): number | undefined {
 
 /** The server's own account of an error, short and without email addresses, from the places where APIs put it. */
 export function explanationOf(reply: Reply): string | undefined {
-  type Body = { message?: unknown; error_description?: unknown; detail?: unknown; error?: { message?: unknown } };
-  const body = jsonOf<Body | null>(reply);
-  const candidates = [body?.message, body?.error_description, body?.error?.message, body?.detail, body?.error];
+  return explanationIn(jsonOf(reply));
+}
+
+export function explanationIn(body: unknown): string | undefined {
+  const paths = ['message', 'error_description', 'error.message', 'detail', 'error', 'errors.0.message'];
+  const candidates = paths.map((path) => valueAt(body, path));
   return candidates
     .find((text) => typeof text === 'string')
     ?.slice(0, 2000)

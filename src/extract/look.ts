@@ -1,0 +1,70 @@
+import type { Columns, Row } from '../sdk/columns.ts';
+import type { DataFile } from '../sdk/data-file.ts';
+import { parseExactly } from '../sdk/http/reply.ts';
+import type { Json } from '../sdk/json.ts';
+import type { Connection } from '../staging/database.ts';
+import { displayRows } from '../staging/display-rows.ts';
+import { quoteName } from '../staging/sql.ts';
+import type { DeclaredStream } from '../staging/streams.ts';
+import { InferredShape } from './inferred-shape.ts';
+import { POSITION, tableOf } from './table.ts';
+
+// What an extract would make of records and files, for a look at them that stores nothing.
+
+/** Rows of one table, with the columns that it has so far. */
+export interface TablePage {
+  readonly columns: Columns;
+  readonly rows: readonly Row[];
+}
+
+const PAGE_ROWS = 20_000;
+
+/** Flattens a stream's pages in turn, and gives the rows of `table`: its own, or one that is made of its lists. */
+export function flattener(stream: DeclaredStream, table: string): (records: readonly Row[]) => TablePage {
+  const shape = new InferredShape({
+    declared: tableOf(stream),
+    contract: 'evolve',
+    staged: [],
+    siblings: [],
+    salt: '',
+  });
+  let position = 1;
+  return (records) => {
+    const entries = shape.flatten(records, position).get(table) ?? [];
+    position += records.length;
+    const columns = shape.tables().find(({ name }) => name === table)?.columns ?? {};
+    return { columns, rows: entries.map(({ row }) => row as Row) };
+  };
+}
+
+/** The rows that files would give a stream, in the files' order. The first page may be empty. */
+export async function* filePages(
+  connection: Connection,
+  stream: DeclaredStream,
+  files: readonly DataFile[],
+  spoolDir: string,
+): AsyncGenerator<TablePage> {
+  const { loadFiles } = await import('./files/load-files.ts');
+  const { table, change, rows: count } = await loadFiles(connection, files, tableOf(stream), spoolDir);
+  const { columns } = table;
+  const names = Object.keys(columns);
+  const key = count > 0 ? table.key.map((name) => quoteName(name)) : [];
+  const isLast = key.length > 0 ? `${POSITION} = max(${POSITION}) over (partition by ${key.join(', ')})` : undefined;
+  await connection.run(
+    `create temp table looked_at as from (${change.rows(table)}) ${isLast ? `qualify ${isLast}` : ''}`,
+  );
+  const jsonNames = names.filter((name) => columns[name]?.type === 'json');
+  for (let from = 0; from === 0 || from < count; from += PAGE_ROWS) {
+    const result = await connection.raw.runAndReadAll(
+      `select ${names.map((name) => quoteName(name)).join(', ')} from looked_at
+       where ${POSITION} >= ${from} and ${POSITION} < ${from + PAGE_ROWS} order by ${POSITION}`,
+    );
+    const rows = displayRows(result).map((row): Row => {
+      const objects = jsonNames.map(
+        (name) => [name, parseExactly((row[name] as string | null) ?? 'null') as Json] as const,
+      );
+      return { ...row, ...Object.fromEntries(objects) };
+    });
+    yield { columns, rows };
+  }
+}

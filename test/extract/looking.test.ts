@@ -1,0 +1,62 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { previewStream } from '../../src/pipeline/preview-stream.ts';
+import { readRecords } from '../../src/pipeline/read.ts';
+import { serve } from '../sdk/server.ts';
+import { createStaging } from './harness.ts';
+
+const projectWith = (s, files = {}) => createStaging({ 'project.yml': { name: 'test', sources: { s } }, ...files });
+const read = (staging, request) =>
+  readRecords(staging.workspace(), request, async ({ pages }) => {
+    const rows = [];
+    for await (const page of pages) rows.push(...page);
+    return rows;
+  });
+
+test('files are read as they would be staged, and staging is left alone', async () => {
+  const staging = projectWith(
+    { type: 'files', streams: { t: { path: 'a.csv', key: 'Order ID' }, j: { path: 'a.jsonl' } } },
+    {
+      'a.csv': 'Order ID;Amount;Who\n1;10,5;Ann\n2;3;Bo\n1;11,25;Cy\n',
+      'a.jsonl': '{"o":{"id":12345678901234567890}}',
+    },
+  );
+  expect(await read(staging, { stream: 't', ids: ['1'] })).toEqual([
+    { order_id: 1, amount: '11.25', who: 'Cy', _file: 'a.csv' },
+  ]);
+  expect(await read(staging, { stream: 'j' })).toMatchObject([{ o: { id: '12345678901234567890' } }]);
+  expect((await previewStream(staging.workspace(), 't', { limit: 1 })).rows).toEqual([
+    { order_id: 2, amount: '3', who: '•••', _file: 'a.csv' },
+  ]);
+  expect(existsSync(join(staging.dir, '.mflow'))).toBe(false);
+});
+
+test('records are read in their inferred columns, with their lists and their child endpoints', async () => {
+  const customers = [
+    { customerId: 7, address: { City: 'Lyon' }, tags: ['a', 'b'] },
+    { customerId: 8, isNew: true },
+  ];
+  const api = await serve(({ path, query }, response) => {
+    if (path === '/gone') return response.writeHead(403).end();
+    return path === '/customers' ? customers.slice(query.offset, Number(query.offset) + 1) : [{ from: path }];
+  });
+  const streams = {
+    customers: { path: '/customers', key: 'customerId', paginate: { type: 'offset' } },
+    cards: { path: '/customers/{customer_id}/cards', parent: 'customers' },
+    gone: { path: '/gone' },
+    orphans: { path: '/gone/{id}', parent: 'gone' },
+  };
+  const staging = projectWith({ type: 'rest', base_url: api.url, streams });
+  expect(await read(staging, { stream: 'customers' })).toEqual([
+    { customer_id: 7, address__city: 'Lyon', is_new: null },
+    { customer_id: 8, address__city: null, is_new: true },
+  ]);
+  expect(await read(staging, { stream: 's.customers__tags' })).toMatchObject([{ value: 'a' }, { value: 'b' }]);
+  expect(await read(staging, { stream: 'cards', offset: 1 })).toEqual([
+    { from: '/customers/8/cards', _customers_customer_id: '8' },
+  ]);
+  await expect(read(staging, { stream: 'customers__tagz' })).rejects.toMatchObject({ code: 'unknown_stream' });
+  await expect(read(staging, { stream: 'orphans' })).rejects.toMatchObject({ code: 'http_forbidden' });
+  expect(existsSync(join(staging.dir, '.mflow'))).toBe(false);
+});
