@@ -7,6 +7,7 @@ import {
   type PagedRequest,
   paginate,
   type ReadContext,
+  valueAt,
 } from '../../src/sdk/index.ts';
 import { PLACEHOLDER, placeholdersOf, type RestStream } from './options.ts';
 
@@ -14,6 +15,7 @@ import { PLACEHOLDER, placeholdersOf, type RestStream } from './options.ts';
 type Parent = Readonly<Record<string, string>>;
 
 const PARENTS_AT_ONCE = 4;
+const KEYS_CHECKED = 100_000;
 
 /** From the parent's staged table, which has every parent even when only the changed ones were read. */
 export async function parentsOf({ staged }: ReadContext, stream: RestStream): Promise<Parent[]> {
@@ -41,9 +43,25 @@ export async function* readChildren(
   client: HttpClient,
   request: PagedRequest,
   parents: readonly Parent[],
-  { parent: stream, warn }: { readonly parent: string } & Pick<ReadContext, 'warn'>,
+  { parent: stream, key = [], warn }: { readonly parent: string } & Pick<RestStream, 'key'> & Pick<ReadContext, 'warn'>,
 ): AsyncGenerator<JsonObject[]> {
   const missing: HttpError[] = [];
+  const owners = new Map<string, object>();
+  /** Of records with one key only the last is staged, so ids that each parent counts anew would lose most of them. */
+  function checkKeys(rows: readonly JsonObject[], link: object): void {
+    if (key.length === 0 || key.some((field) => field in link)) return;
+    for (const row of owners.size < KEYS_CHECKED ? rows : []) {
+      const values = key.map((field) => valueAt(row, field));
+      if (values.includes(undefined)) continue;
+      const id = JSON.stringify(values);
+      if ((owners.get(id) ?? link) !== link) {
+        const advice = `To keep all, add ${Object.keys(link).join(' and ')} to "key".`;
+        warn('key_shared', `Records of different ${stream} have the same key, so only the last is kept. ${advice}`);
+      }
+      owners.set(id, link);
+    }
+  }
+
   async function open(parent: Parent): Promise<AsyncIterable<JsonObject[]> | JsonObject[][]> {
     const pages = paginate(client, filled(request, parent));
     try {
@@ -65,7 +83,10 @@ export async function* readChildren(
       const link = Object.fromEntries(
         Object.entries(group[index] ?? {}).map(([name, value]) => [`_${stream}_${name}`, value]),
       );
-      for await (const rows of pages) yield rows.map((row) => ({ ...row, ...link }));
+      for await (const rows of pages) {
+        checkKeys(rows, link);
+        yield rows.map((row) => ({ ...row, ...link }));
+      }
     }
   }
   // Some parents may be gone; if all seem to be, the path is wrong.

@@ -35,7 +35,7 @@ export function restResource(client: HttpClient, name: string, stream: RestStrea
       const pages =
         parent === undefined
           ? paginate(client, request)
-          : readChildren(client, request, await parentsOf(context, stream), { parent, warn: context.warn });
+          : readChildren(client, request, await parentsOf(context, stream), { parent, key, warn: context.warn });
       for await (const rows of pages) yield { rows: cursor?.track(rows) ?? rows };
       if (cursor) yield cursor.checkpoint();
     },

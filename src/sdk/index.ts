@@ -30,4 +30,5 @@ export { type PagedRequest, paginate } from './http/paginate.ts';
 export { byCursor, byLink, byOffset, byPage, type Page, type Paginator } from './http/paginators.ts';
 export { type Cursor, CURSOR_FORMATS, incremental, type IncrementalOptions, timeCursor } from './incremental.ts';
 export { streamName, columnTypes, keyColumns } from './stream-options.ts';
+export { valueAt } from './value-at.ts';
 export { type DataFile, FILE_FORMATS } from './data-file.ts';

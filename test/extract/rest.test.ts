@@ -107,3 +107,17 @@ test.each([
     message: expect.stringMatching(message),
   });
 });
+
+test('warns of a key that is unique only within a parent', async () => {
+  const api = await serve(({ path }) => (path === '/orders' ? [{ id: 1 }, { id: 2 }] : [{ line: 1 }]));
+  const child = { path: '/orders/{id}/lines', parent: 'orders' };
+  const streams = {
+    orders: { path: '/orders' },
+    short: { ...child, key: 'line' },
+    whole: { ...child, key: ['_orders_id', 'line'] },
+  };
+  expect(await stagingFor(api, { streams }).extract()).toMatchObject({
+    short: { inserted: 1, warnings: [{ code: 'key_shared', message: expect.stringContaining('_orders_id') }] },
+    whole: { inserted: 2, warnings: [] },
+  });
+});

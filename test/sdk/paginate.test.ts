@@ -83,3 +83,32 @@ test.each([
 ])('fails when %s', async (_, handler, request, message) => {
   await expect(readAll(handler, request)).rejects.toThrow(message);
 });
+
+test.each([
+  [{ meta: { next_cursor: 'abc' } }, byCursor({ param: 'c', path: 'next_cursor' }), 'meta.next_cursor'],
+  [{ links: { next: '?page=2' } }, byLink({ path: 'next' }), 'links.next'],
+  [{ '@odata.nextLink': '/items?skip=2' }, byLink(), '@odata.nextLink'],
+  [{ meta: { total_count: 5 } }, undefined, 'meta.total_count'],
+  [{ total: 5, limit: 2 }, undefined, 'total'],
+  [{ totalPages: 3 }, undefined, 'totalPages'],
+])('does not stop at a first page that says %j', async (envelope, paginator, sign) => {
+  await expect(readAll(() => ({ data: from(), ...envelope }), { rows: 'data', paginator })).rejects.toMatchObject({
+    code: 'bad_paging',
+    message: expect.stringContaining(`(${sign})`),
+  });
+});
+
+test.each([
+  { data: from(), total: 1999, meta: { next_cursor: '', total_count: 2, next_sync_token: 'a' }, links: { next: null } },
+  { data: { id: 1, has_more: true } },
+  { data: [], errors: [], error: { code: 0, message: '' } },
+])('takes %j for a whole reply', async (reply) => {
+  expect((await readAll(() => reply, { rows: 'data' })).calls).toBe(1);
+});
+
+test.each([
+  { data: null, errors: [{ message: 'Timed out' }] },
+  { data: [], ok: false, error: 'Timed out' },
+])('does not take %j for no records', async (reply) => {
+  await expect(readAll(() => reply, { rows: 'data' })).rejects.toThrow(/error in place of records: "Timed out"/);
+});

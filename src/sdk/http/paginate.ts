@@ -1,8 +1,11 @@
 import { MflowError } from '../errors.ts';
 import type { JsonObject } from '../json.ts';
+import { redact } from '../secret.ts';
 import { valueAt } from '../value-at.ts';
 import type { HttpClient, HttpRequest, HttpResponse } from './client.ts';
-import { nextLink, type PageParameters, type Paginator } from './paginators.ts';
+import { isObject, reportsFailure, signOfMore } from './envelope.ts';
+import type { PageParameters, Paginator } from './paginators.ts';
+import { explanationIn } from './reply.ts';
 
 export interface PagedRequest extends HttpRequest {
   /** The path of the records in a reply. By default, the reply is the list. An object there is one record. */
@@ -12,17 +15,6 @@ export interface PagedRequest extends HttpRequest {
   /** The path of a flag that is false on the last page. */
   readonly more?: string;
 }
-
-/** Where APIs commonly say that there is another page. */
-const SIGNS_OF_MORE = [
-  'has_more',
-  'hasMore',
-  'next_cursor',
-  'nextCursor',
-  'next_page_token',
-  'nextPageToken',
-  'paging.next',
-];
 
 /** Yields an endpoint's records a page at a time. It fails, rather than loop or stop short, when the paging is set up wrongly. */
 export async function* paginate<Row extends object = JsonObject>(
@@ -48,10 +40,11 @@ export async function* paginate<Row extends object = JsonObject>(
     // Found before the rows are handed over, as their reader may change them.
     const hasMore = more === undefined ? undefined : valueAt(response.body, more);
     const next = hasMore === false ? undefined : paginator?.next({ response, rows, pagesRead, rowsRead });
-    if (!next && (hasMore ?? (pagesRead === 1 && rows.length > 0 && showsMore(response)))) {
-      throw fault(
-        `the reply says that there is more, but ${paginator ? 'the next page was not found' : 'no paging is set up'}`,
-      );
+    const isUnsure = !next && (hasMore === undefined || hasMore === null) && pagesRead === 1 && rows.length > 0;
+    const sign = isUnsure ? signOfMore(response, rows, !paginator) : !next && Boolean(hasMore) && more;
+    if (sign) {
+      const cause = paginator ? 'the next page was not found' : 'no paging is set up';
+      throw fault(`the reply says that there is more (${sign}), but ${cause}`);
     }
     yield rows;
     if (!next) return;
@@ -74,14 +67,14 @@ function identity({ path, query, body }: HttpRequest): string {
   return JSON.stringify([path, query, body]);
 }
 
-function showsMore(response: HttpResponse<unknown>): boolean {
-  const next = valueAt(response.body, 'next');
-  const hasNextUrl = nextLink(response) !== undefined || (typeof next === 'string' && /^(https?:|\/)/.test(next));
-  return hasNextUrl || SIGNS_OF_MORE.some((path) => valueAt(response.body, path));
-}
-
 function rowsOf<Row>({ status, body, url }: HttpResponse<unknown>, path: string): Row[] {
   const found = valueAt(body, path);
+  // Taken for no records, a failure would empty the table or cut it short.
+  if ((Array.isArray(found) ? found.length === 0 : !found) && reportsFailure(body)) {
+    const explanation = redact(explanationIn(body) ?? '').slice(0, 300);
+    const message = `The reply to ${url.pathname} has an error in place of records${explanation && `: "${explanation}"`}.`;
+    throw new MflowError('rows_not_found', message, { hint: 'The rows that were staged are kept.' });
+  }
   if (status === 204 || found === null) return [];
   if (Array.isArray(found)) return found.map((item: unknown) => (isObject(item) ? item : { value: item }) as Row);
   const lists = Object.entries(isObject(body) ? body : {}).flatMap(([key, value]) => (Array.isArray(value) ? key : []));
@@ -95,8 +88,4 @@ function rowsOf<Row>({ status, body, url }: HttpResponse<unknown>, path: string)
       hint: `Set "rows" to their path.${lists.length > 0 ? ` The reply has a list at: ${lists.slice(0, 5).join(', ')}.` : ''}`,
     },
   );
-}
-
-function isObject(value: unknown): value is object {
-  return typeof value === 'object' && value !== null && !Array.isArray(value);
 }
