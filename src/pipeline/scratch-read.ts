@@ -1,9 +1,12 @@
+import { mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
 import { describeStreams, filePages, lineOf } from '../extract/index.ts';
 import { throwAll } from '../sdk/errors.ts';
 import type { Resource, Staged } from '../sdk/resource.ts';
 import { interruptible } from '../staging/interruptible.ts';
 import { quoteName, quoteText } from '../staging/sql.ts';
-import { withScratchStaging } from '../staging/staging.ts';
+import { type Staging, withStaging } from '../staging/staging.ts';
 import { createSourceSql, createStreamSql } from '../staging/stream-tables.ts';
 import type { DeclaredStream } from '../staging/streams.ts';
 import type { Scratch } from './source-rows.ts';
@@ -19,7 +22,7 @@ export function withScratch<Result>(
   work: (scratch: Scratch) => Promise<Result>,
 ): Promise<Result> {
   const { project, signal } = workspace;
-  return withScratchStaging(project, signal, async (staging) => {
+  return withPassingStaging(workspace, async (staging) => {
     const context = { project, signal, staging, runId: 'read', emit: (): void => undefined };
     const above = lineOf(resource, source).slice(1);
     const parents = streams
@@ -43,4 +46,21 @@ export function withScratch<Result>(
       );
     });
   });
+}
+
+/** It holds records, so it goes even if the process ends at once, as it does when `head` stops reading. */
+async function withPassingStaging<Result>(
+  { project, signal }: Workspace,
+  work: (staging: Staging) => Promise<Result>,
+): Promise<Result> {
+  const stateDir = mkdtempSync(join(tmpdir(), 'mflow-'));
+  const remove = (): void => rmSync(stateDir, { recursive: true, force: true });
+  process.once('exit', remove);
+  try {
+    const home = { dir: project.dir, memoryMb: project.memoryMb, stateDir };
+    return await withStaging(home, { access: 'read', holder: 'mflow read', signal }, work);
+  } finally {
+    process.off('exit', remove);
+    remove();
+  }
 }

@@ -1,9 +1,12 @@
-import { existsSync } from 'node:fs';
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { previewStream } from '../../src/pipeline/preview-stream.ts';
 import { readRecords } from '../../src/pipeline/read.ts';
 import { serve } from '../sdk/server.ts';
+import { tempDir } from '../support/cli.ts';
 import { createStaging } from './harness.ts';
 
 const projectWith = (s, files = {}) => createStaging({ 'project.yml': { name: 'test', sources: { s } }, ...files });
@@ -59,4 +62,14 @@ test('records are read in their inferred columns, with their lists and their chi
   await expect(read(staging, { stream: 'customers__tagz' })).rejects.toMatchObject({ code: 'unknown_stream' });
   await expect(read(staging, { stream: 'orphans' })).rejects.toMatchObject({ code: 'http_forbidden' });
   expect(existsSync(join(staging.dir, '.mflow'))).toBe(false);
+});
+
+test('nothing is left behind when the reader of the output leaves early', async () => {
+  const { dir } = projectWith({ type: 'files', streams: { t: { path: 'a.csv' } } }, { 'a.csv': 'a\n1\n' });
+  const TMPDIR = tempDir();
+  const cli = join(import.meta.dirname, '../../dist/cli.js');
+  const child = spawn(process.execPath, [cli, 'read', 't', '--format', 'csv'], { cwd: dir, env: { TMPDIR } });
+  child.stdout.destroy();
+  expect(await once(child, 'exit')).toEqual([0, null]);
+  expect(readdirSync(TMPDIR)).toEqual([]);
 });
