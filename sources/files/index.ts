@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import { statSync } from 'node:fs';
-import { resolve } from 'node:path';
+import { posix, resolve } from 'node:path';
 import { glob } from 'tinyglobby';
 import {
   columnTypes,
@@ -69,11 +69,15 @@ async function findFiles(stream: FileStream, dir: string): Promise<DataFile[]> {
   const names = new Set<string>();
   for (const pattern of [stream.path].flat()) {
     // A name such as "export (1).csv" means itself.
-    const isFile = statSync(resolve(dir, pattern), { throwIfNoEntry: false })?.isFile();
-    const found = isFile ? [pattern.replace(/^\.\//, '')] : await glob(pattern, { cwd: dir, expandDirectories: false });
+    const named = statSync(resolve(dir, pattern), { throwIfNoEntry: false });
+    const found = named?.isFile()
+      ? [pattern.replace(/^\.\//, '')]
+      : await glob(pattern, { cwd: dir, expandDirectories: false });
     if (found.length === 0) {
       throw new MflowError('no_files', `No file matches ${pattern}.`, {
-        hint: 'The path starts at the folder of project.yml. The rows that were staged are kept.',
+        hint: named?.isDirectory()
+          ? `That is a folder. Name its files, such as ${posix.join(pattern, '*.csv')}.`
+          : 'The path starts at the folder of project.yml. The rows that were staged are kept.',
       });
     }
     for (const name of found.sort(new Intl.Collator('en', { numeric: true }).compare)) names.add(name);

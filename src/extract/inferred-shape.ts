@@ -74,7 +74,8 @@ export class InferredShape implements Shape {
       rows.push({ position, id, row });
       for (const { field, items, depth } of lists) {
         const child = this.#childFor(level, field);
-        items.forEach((item, index) => {
+        items.forEach((given, index) => {
+          const item = typeof given === 'object' ? asData(given) : given;
           const record = Array.isArray(item) ? { list: item } : isNested(item) ? item : { value: item };
           const flat = this.#flat(child, record, depth);
           Object.assign(flat.row, { _dlt_root_id: rootId, _dlt_parent_id: id, _dlt_list_idx: index });
@@ -95,7 +96,7 @@ export class InferredShape implements Shape {
     const flat: Flat = { row: {}, lists: [] };
     const visit = (object: SourceRecord, parent: Node, depth: number): void => {
       for (const [key, given] of Object.entries(object)) {
-        const value = hasToJson(given) && !(given instanceof Date) ? given.toJSON() : given;
+        const value = typeof given === 'object' ? asData(given) : given;
         if (value === null || value === undefined || value === '') continue;
         const field = memberOf(parent, key);
         const declared = table.declaredFor(field);
@@ -155,6 +156,14 @@ function memberOf(parent: Node, key: string): Node {
     parent.members.set(key, member);
   }
   return member;
+}
+
+/** What an object stands for. Left as they are, a Map or a Set would seem empty, and bytes would fill a table. */
+function asData(value: object | null): unknown {
+  if (value instanceof Uint8Array) return Buffer.from(value).toString('base64');
+  if (value instanceof Map) return Object.fromEntries(value as Map<string, unknown>);
+  if (value instanceof Set) return [...(value as Set<unknown>)];
+  return hasToJson(value) && !(value instanceof Date) ? value.toJSON() : value;
 }
 
 function isNested(value: unknown): value is SourceRecord {

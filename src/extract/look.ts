@@ -33,8 +33,14 @@ export function flattener(stream: DeclaredStream, table: string): (records: read
     const entries = shape.flatten(records, position).get(table) ?? [];
     position += records.length;
     const columns = shape.tables().find(({ name }) => name === table)?.columns ?? {};
-    return { columns, rows: entries.map(({ row }) => row as Row) };
+    return { columns, rows: entries.map(({ row }) => asJson(row)) };
   };
+}
+
+function asJson(row: Readonly<Record<string, unknown>>): Row {
+  const plain = (value: unknown): unknown =>
+    typeof value === 'bigint' ? String(value) : value instanceof Date ? value.toJSON() : value;
+  return Object.fromEntries(Object.entries(row).map(([name, value]) => [name, plain(value)])) as Row;
 }
 
 /** The rows that files would give a stream, in the files' order. The first page may be empty. */

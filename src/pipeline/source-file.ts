@@ -10,6 +10,9 @@ import type { OpenSource, SourceDefinition } from '../sdk/source.ts';
 
 const callable = z.custom((value) => typeof value === 'function', 'expected a function');
 
+/** dlt's name for a member. Passed over, it would leave the stream without a key or a contract. */
+const knownAs = (name: string): z.ZodType => z.never(`mflow calls this "${name}"`).optional();
+
 const definitionSchema = z.looseObject({ options: z.looseObject({ safeParse: callable }), open: callable });
 
 const sourceSchema = z.looseObject({
@@ -25,7 +28,13 @@ const sourceSchema = z.looseObject({
       ),
       contract: z.enum(['evolve', 'freeze']).optional(),
       newest: z.string().optional(),
-      read: callable,
+      primary_key: knownAs('key'),
+      primaryKey: knownAs('key'),
+      schema_contract: knownAs('contract'),
+      read: callable.refine(
+        (read) => (read as object | undefined)?.constructor.name !== 'AsyncFunction',
+        'expected "async *read", a generator that yields { rows }',
+      ),
     }),
   ),
 });

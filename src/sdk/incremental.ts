@@ -1,7 +1,7 @@
 import { MflowError } from './errors.ts';
 import type { CursorAccess } from './inspect.ts';
 import type { Json } from './json.ts';
-import { parseTime } from './options.ts';
+import { parseDuration, parseTime } from './options.ts';
 import type { ReadContext } from './resource.ts';
 import { valueAt } from './value-at.ts';
 
@@ -13,10 +13,10 @@ export interface IncrementalOptions {
   readonly field: string;
   /** Of the field and of `since`. The default is `iso`. */
   readonly format?: (typeof CURSOR_FORMATS)[number];
-  /** How far before the cursor each read starts, to catch what showed up late. In milliseconds, for a time. */
-  readonly lookback?: number;
-  /** Where a first load starts; in epoch milliseconds, for a time. Changing it starts another. */
-  readonly start?: number;
+  /** How far before the cursor each read starts, to catch what showed up late. For a time: milliseconds, or `1h`. */
+  readonly lookback?: number | string;
+  /** Where a first load starts; for a time, epoch milliseconds or ISO 8601. Changing it starts another. */
+  readonly start?: number | string | Date;
   /** Whatever else decides which records are read, such as a filter. Changing it starts a first load too. */
   readonly basis?: Json;
 }
@@ -35,8 +35,10 @@ export function incremental(
   context: Pick<ReadContext, 'state' | 'full' | 'warn'>,
   options: IncrementalOptions,
 ): Cursor {
-  const { field, format = 'iso', lookback = 0, start } = options;
+  const { field, format = 'iso' } = options;
   const isTime = format !== 'number';
+  const lookback = numberOf('lookback', options.lookback, isTime ? parseDuration : Number) ?? 0;
+  const start = numberOf('start', options.start, isTime ? parseTime : Number);
   const basis = JSON.stringify([field, isTime, start, options.basis]);
   const state = (context.state ?? {}) as State;
   const isUsable = !context.full && (state.basis ?? basis) === basis;
@@ -86,6 +88,19 @@ type Format = NonNullable<IncrementalOptions['format']>;
 
 /** The year 5138 in seconds, and 1973 in milliseconds. Values on the wrong side of it are in the other unit. */
 const UNIT_BOUNDARY = 1e11;
+
+function numberOf(
+  option: 'lookback' | 'start',
+  given: IncrementalOptions['start'],
+  parse: (text: string) => number | undefined,
+): number | undefined {
+  if (given === undefined) return undefined;
+  const value = typeof given === 'string' ? parse(given) : Number(given);
+  if (Number.isFinite(value)) return value;
+  throw new MflowError('bad_cursor', `The cursor's ${option} cannot be read.`, {
+    hint: `Give a number, or for a time something like "${option === 'start' ? '2024-01-31' : '1h'}".`,
+  });
+}
 
 function readValue(given: unknown, format: Format): number | undefined {
   if (given instanceof Date) return format === 'number' || Number.isNaN(given.getTime()) ? undefined : given.getTime();

@@ -132,3 +132,8 @@ test('a JSON file loses no digit of a declared decimal, or of a long integer amo
     { id: 1, amount: '99999999999999.99', n: '-9007199254740993', ratio: 0.1 + 0.2, note: '" 1234567890123456.78' },
   ]);
 });
+
+test('a folder in place of a pattern is told so', async () => {
+  const { t } = await stagingFor({ path: 'data/' }, { 'data/a.csv': 'a\n1\n' }).extract();
+  expect(t.errors).toMatchObject([{ code: 'no_files', hint: expect.stringContaining('data/*.csv') }]);
+});

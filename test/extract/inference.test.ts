@@ -142,3 +142,10 @@ test('no digit of a long integer or a large amount is lost to a double', async (
     { n: null, n__v_double: 1.5, amount: 12.25, amount__v_text: null },
   ]);
 });
+
+test('a Map, a Set and bytes keep their contents', async () => {
+  const staging = createStaging();
+  await staging.load({}, [{ rows: [{ id: 1, m: new Map([['a', 2]]), b: Buffer.from('hi'), s: new Set(['x']) }] }]);
+  expect(await staging.table()).toEqual([{ id: 1, m__a: 2, b: 'aGk=' }]);
+  expect(await staging.table('s.t__s', LINKS)).toEqual([{ _dlt_list_idx: 0, value: 'x' }]);
+});

@@ -88,6 +88,18 @@ test.each([
     { file: 'sources/billing.ts' },
   ],
   [
+    "dlt's name for the key",
+    { 'sources/billing.ts': BILLING.replace("'merge',", "'append', primary_key: 'id',") },
+    'bad_source',
+    { file: 'sources/billing.ts' },
+  ],
+  [
+    'a read that is no generator',
+    { 'sources/billing.ts': BILLING.replace('async *read(', 'async read() {}, async *other(') },
+    'bad_source',
+    { file: 'sources/billing.ts' },
+  ],
+  [
     'a missing file',
     { 'project.yml': FILES['project.yml'].replace('billing.ts', 'nope.ts') },
     'file_missing',

@@ -41,3 +41,11 @@ test('refuses a value in another format, and warns of a missing one', () => {
   incremental(read, { field: 'at' }).track([{}]);
   expect(read.warn).toHaveBeenCalledWith('cursor_missing', expect.stringContaining('"at"'));
 });
+
+test('takes a lookback and a start as project.yml spells them', () => {
+  const options = { field: 'meta.at', lookback: '1h', start: '2024-01-01' };
+  expect(incremental(context(), options).since).toBe('2024-01-01T00:00:00Z');
+  const state = stateAfter(options, ['2024-03-01T12:00:00Z']);
+  expect(incremental(context(state), options).since).toBe('2024-03-01T11:00:00Z');
+  expect(() => incremental(context(), { ...options, lookback: 'an hour' })).toThrow(/lookback/);
+});
