@@ -38,7 +38,7 @@ const paginate = z.discriminatedUnion('type', [
   z.strictObject({
     type: z.literal('page'),
     param: z.string().optional(),
-    first: z.int().optional(),
+    first: z.int({ error: "must be the number of the API's first page, 0 or 1" }),
     total: path.optional(),
     more,
   }),

@@ -5,9 +5,9 @@ import type { JsonObject } from '../sdk/json.ts';
 import { valueIn } from '../sdk/match.ts';
 import type { Resource } from '../sdk/resource.ts';
 import { parseWhere } from '../sdk/where.ts';
-import type { DeclaredStream } from '../staging/streams.ts';
-import { idOf, type Scratch, sourceRows } from './source-rows.ts';
+import { idOf, type SourceRows } from './source-rows.ts';
 import { findStreams, offlineSources, type ProjectSource, withSources } from './sources.ts';
+import { type StreamTable, withSourceRows } from './with-source-rows.ts';
 import type { Workspace } from './workspace.ts';
 
 export interface ReadRequest {
@@ -50,7 +50,9 @@ export async function readRecords<Result>(
   const where = request.where?.flatMap(parseWhere) ?? [];
   const offline = tableNamed(await offlineSources(workspace), request);
 
-  const read = async ({ resource, declared, table }: Named, scratch?: Scratch): Promise<Result> => {
+  const open = (sources: readonly ProjectSource[]): Promise<Result> => {
+    const named = tableNamed(sources, request);
+    const { resource, declared, table } = named;
     const { key = [], headline } = table === resource.name ? { ...resource, key: declared.key } : {};
     const shown = request.properties ?? (request.brief ? headline : undefined);
     const sortBy = orderBy ?? (descending ? key[0] : undefined);
@@ -63,7 +65,16 @@ export async function readRecords<Result>(
       atMost: offset + limit,
       pageSize: request.pageSize,
     };
-    const found = await sourceRows(resource, query, workspace.signal, { table, scratch });
+    const read = (found: SourceRows): Promise<Result> => present(found, named, key, shown);
+    return withSourceRows(workspace, sources[0] as ProjectSource, named, query, read);
+  };
+
+  const present = (
+    found: SourceRows,
+    { resource, table }: StreamTable,
+    key: readonly string[],
+    shown: readonly string[] | undefined,
+  ): Promise<Result> => {
     if (table !== resource.name && Object.keys(found.columns).length === 0) throw noSuchList(resource, table);
     const names = new Set(shown ? [...key, ...shown] : Object.keys(found.columns));
     const columns = [...names].map((name) => [name, toColumn(found.columns[name] ?? 'text')] as const);
@@ -80,24 +91,10 @@ export async function readRecords<Result>(
     }
     return consume({ columns: Object.fromEntries(columns), pages: pages() });
   };
-  const open = async (sources: readonly ProjectSource[]): Promise<Result> => {
-    const named = tableNamed(sources, request);
-    const { resource, table } = named;
-    if (table === resource.name && (resource.query ?? resource.scan)) return read(named);
-    const { withScratch } = await import('./scratch-read.ts');
-    return withScratch(workspace, sources[0] as ProjectSource, named, (scratch) => read(named, scratch));
-  };
   return withSources(workspace, open, [offline.declared.source]);
 }
 
-/** A stream, and which of its tables is meant: its own, or one that is made of its lists. */
-interface Named {
-  readonly resource: Resource;
-  readonly declared: DeclaredStream;
-  readonly table: string;
-}
-
-function tableNamed(sources: readonly ProjectSource[], { stream, asConfigured }: ReadRequest): Named {
+function tableNamed(sources: readonly ProjectSource[], { stream, asConfigured }: ReadRequest): StreamTable {
   const candidates = sources.flatMap(({ config, source }) =>
     (source.offered ?? source.resources).map((offered) => {
       const configured = source.resources.find(({ name }) => name === offered.name);

@@ -1,7 +1,6 @@
 import { declareStream, flattener, type TablePage } from '../extract/index.ts';
 import type { Columns, Row } from '../sdk/columns.ts';
 import type { DataFile } from '../sdk/data-file.ts';
-import { MflowError } from '../sdk/errors.ts';
 import type { RecordQuery } from '../sdk/inspect.ts';
 import { columnNamed, comparable, type Comparable, compareValues, rowFilter, valueIn } from '../sdk/match.ts';
 import type { Resource, Staged } from '../sdk/resource.ts';
@@ -21,6 +20,7 @@ export interface Scratch extends Pick<Staged, 'query'> {
 export interface Look {
   /** One of the tables that are made of the stream's lists, in place of its own. */
   readonly table?: string;
+  /** Needed unless the resource can `query` or `scan` the table. */
   readonly scratch?: Scratch;
 }
 
@@ -42,7 +42,8 @@ export async function sourceRows(
   const stream = declareStream('source', resource, columns);
   const isOwn = table === resource.name;
   const answered = isOwn ? resource.query?.(query) : undefined;
-  const pieces = answered ?? (isOwn ? resource.scan?.(query) : undefined) ?? everything(resource, signal, scratch);
+  const pieces =
+    answered ?? (isOwn ? resource.scan?.(query) : undefined) ?? everything(resource, signal, scratch as Scratch);
   let pages: AsyncIterable<readonly Row[]> = rowsOf(pieces);
   if (resource.contract) {
     const isFirstFew = !query.ids && !query.order && !query.where?.length;
@@ -57,24 +58,14 @@ export async function sourceRows(
 }
 
 /** A first load that goes nowhere. */
-async function* everything(resource: Resource, signal: AbortSignal, scratch: Scratch | undefined): Pieces {
+async function* everything(resource: Resource, signal: AbortSignal, scratch: Scratch): Pieces {
   const ignore = (): void => undefined;
-  const staged = { query: scratch?.query ?? ((): Promise<never[]> => Promise.resolve([])), canConsult: false };
+  const staged = { query: scratch.query, canConsult: false };
   const context = { state: undefined, full: true, staged, signal, expect: ignore, warn: ignore, countUnfit: ignore };
-  if (resource.after !== undefined && !scratch)
-    throw onlyStaged(resource, `depends on the staged rows of ${resource.after}`);
   for await (const batch of resource.read(context)) {
     if ('rows' in batch && !batch.only) yield batch.rows;
-    if (!('files' in batch)) continue;
-    if (!scratch) throw onlyStaged(resource, 'is read from files by DuckDB');
-    yield* scratch.readFiles(batch.files);
+    if ('files' in batch) yield* scratch.readFiles(batch.files);
   }
-}
-
-function onlyStaged({ name }: Resource, reason: string): MflowError {
-  return new MflowError('only_staged', `The stream ${name} ${reason}, so this command cannot look at it.`, {
-    hint: `Run "mflow read ${name}".`,
-  });
 }
 
 async function* rowsOf(pieces: Pieces): Pages {

@@ -8,8 +8,8 @@ import { type Check, checkModels, loadGraph } from '../transform/index.ts';
 import { checkOtherEnvironments } from './other-environments.ts';
 import { streamsFilling } from './extract.ts';
 import { modelFacts } from './model-facts.ts';
-import { sourceRows } from './source-rows.ts';
-import { declaredStreams, tablesOf, withSources } from './sources.ts';
+import { declaredStreams, type ProjectSource, tablesOf, withSources } from './sources.ts';
+import { withSourceRows } from './with-source-rows.ts';
 import type { Workspace } from './workspace.ts';
 
 export interface ValidateRequest {
@@ -85,7 +85,7 @@ function checkSources(workspace: Workspace, sample: number | undefined): Promise
       if (!stream.declared.enabled || stream.errors.length > 0) return stream.errors;
       const refusal = await refusalOf(stream);
       if (refusal) return [refusal];
-      if (sample) rows.set(streamId(stream.declared), await firstRows(stream, sample, workspace.signal));
+      if (sample) rows.set(streamId(stream.declared), await firstRows(workspace, sources, stream, sample));
       return [];
     };
     const errors = await Promise.all(
@@ -108,12 +108,19 @@ async function refusalOf({ declared, resource }: DescribedStream): Promise<Probl
     : { code: 'stream_unavailable', message };
 }
 
-async function firstRows({ resource }: DescribedStream, count: number, signal: AbortSignal): Promise<JsonObject[]> {
-  const rows: JsonObject[] = [];
-  for await (const page of (await sourceRows(resource, { asConfigured: true, atMost: count }, signal)).pages) {
-    if (rows.push(...(page as readonly JsonObject[])) >= count) break;
-  }
-  return rows.slice(0, count);
+function firstRows(
+  workspace: Workspace,
+  sources: readonly ProjectSource[],
+  stream: DescribedStream,
+  count: number,
+): Promise<JsonObject[]> {
+  const source = sources.find(({ config }) => config.name === stream.declared.source) as ProjectSource;
+  const query = { asConfigured: true, atMost: count };
+  return withSourceRows(workspace, source, { ...stream, table: stream.resource.name }, query, async ({ pages }) => {
+    const rows: JsonObject[] = [];
+    for await (const page of pages) if (rows.push(...(page as readonly JsonObject[])) >= count) break;
+    return rows.slice(0, count);
+  });
 }
 
 async function checkDestinations(workspace: Workspace, models: Models, offline = false): Promise<DestinationCheck[]> {

@@ -76,18 +76,24 @@ export async function withStaging<Result>(
   }
 }
 
-/** Lends an empty staging in memory, for work that needs DuckDB but none of the environment's rows. */
+/**
+ * Lends an empty staging in memory, for work that needs DuckDB but none of the environment's rows. Its spool may hold
+ * records, so it goes even if the process ends at once, as it does when `head` stops reading.
+ */
 export async function withScratchStaging<Result>(
-  project: Home,
+  { dir, memoryMb, memoryStretch }: Home,
   signal: AbortSignal,
   work: (staging: Staging) => Promise<Result>,
 ): Promise<Result> {
   const stateDir = mkdtempSync(join(tmpdir(), 'mflow-'));
+  const remove = (): void => rmSync(stateDir, { recursive: true, force: true });
+  process.once('exit', remove);
   try {
-    const scratch = { dir: project.dir, memoryMb: project.memoryMb, stateDir };
+    const scratch = { dir, memoryMb, memoryStretch, stateDir };
     return await withStaging(scratch, { access: 'read', holder: 'mflow', signal }, work);
   } finally {
-    rmSync(stateDir, { recursive: true, force: true });
+    process.off('exit', remove);
+    remove();
   }
 }
 

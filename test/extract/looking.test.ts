@@ -6,7 +6,7 @@ import { expect, test } from 'vitest';
 import { previewStream } from '../../src/pipeline/preview-stream.ts';
 import { readRecords } from '../../src/pipeline/read.ts';
 import { serve } from '../sdk/server.ts';
-import { tempDir } from '../support/cli.ts';
+import { createProject, tempDir } from '../support/cli.ts';
 import { createStaging } from './harness.ts';
 
 const projectWith = (s, files = {}) => createStaging({ 'project.yml': { name: 'test', sources: { s } }, ...files });
@@ -72,4 +72,28 @@ test('nothing is left behind when the reader of the output leaves early', async 
   child.stdout.destroy();
   expect(await once(child, 'exit')).toEqual([0, null]);
   expect(readdirSync(TMPDIR)).toEqual([]);
+});
+
+test('validate samples, and verify follows a record of, files and child endpoints', async () => {
+  const api = await serve(({ path }) => (path === '/customers' ? [{ id: 7 }] : [{ id: 'c1', brand: 'visa' }]));
+  const streams = {
+    customers: { path: '/customers', key: 'id' },
+    cards: { path: '/customers/{id}/cards', parent: 'customers', key: 'id' },
+  };
+  const sources = {
+    s: { type: 'rest', base_url: api.url, streams },
+    f: { type: 'files', streams: { t: { path: 'a.csv', key: 'id' } } },
+  };
+  const { cli, json, write } = createProject({
+    'project.yml': { name: 'test', sources },
+    'a.csv': 'id,amount\n1,10\n2,20\n',
+    'models/both.sql':
+      "select count(*)::int as n, sum(amount)::int as total from {{ source('s', 'cards') }}, {{ source('f', 't') }}",
+  });
+  await json('run');
+  expect((await json('validate', '--sample', '5')).samples.both).toEqual([{ n: 2, total: 30 }]);
+  expect((await json('verify', '--id', 'cards:c1')).status).toBe('ok');
+  write({ 'a.csv': 'id,amount\n1,10\n2,21\n' });
+  expect((await json('verify', '--id', 't:1')).status).toBe('ok');
+  expect((await cli('verify', '--id', 't:2')).stdout).toContain('stopped at staging f.t: differs in amount');
 });

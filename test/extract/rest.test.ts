@@ -39,7 +39,7 @@ test('reads pages incrementally, and moves the cursor only after the last', asyn
   const incremental = { field: 'changed', param: 'since', format: 'epoch_seconds', lookback: '10s' };
   const staging = stagingFor(api, {
     rows: 'data',
-    paginate: { type: 'page' },
+    paginate: { type: 'page', first: 1 },
     rate_limit: { calls: 100, per: '1s' },
     streams: { t: { path: '/t', key: 'id', incremental } },
   });

@@ -39,7 +39,7 @@ test.each([
     'a page number',
     3,
     ({ query }) => ({ data: from((query.page - 1) * 2), pages: 3 }),
-    { rows: 'data', paginator: byPage({ total: 'pages' }) },
+    { rows: 'data', paginator: byPage({ first: 1, total: 'pages' }) },
   ],
   [
     'a link in the body',
@@ -64,7 +64,7 @@ test.each([
 });
 
 test.each([
-  ['the server ignores the parameter', () => from(0), { paginator: byPage() }, /same page twice/],
+  ['the server ignores the parameter', () => from(0), { paginator: byPage({ first: 1 }) }, /same page twice/],
   [
     'the cursor goes round',
     ({ number }) => ({ data: [{ id: number }], next: number % 2 }),
@@ -111,4 +111,8 @@ test.each([
   { data: [], ok: false, error: 'Timed out' },
 ])('does not take %j for no records', async (reply) => {
   await expect(readAll(() => reply, { rows: 'data' })).rejects.toThrow(/error in place of records: "Timed out"/);
+});
+
+test('byPage does not guess where pages start', () => {
+  expect(() => byPage({})).toThrow("number of the API's first page");
 });

@@ -11,7 +11,7 @@ import { builtLineage, keepsValue } from '../../transform/lineage/index.ts';
 import { modelPrivacy } from '../deliver.ts';
 import { streamsFilling } from '../extract.ts';
 import { sourceRows } from '../source-rows.ts';
-import { declaredStreams, findStreams, withSources } from '../sources.ts';
+import { declaredStreams, findStreams, type ProjectSource, withSources } from '../sources.ts';
 import { modelsAsWritten } from '../transform.ts';
 import { readStaging, type Workspace } from '../workspace.ts';
 import { compareStreams, readAfresh, type StreamComparison } from './streams.ts';
@@ -40,21 +40,27 @@ export async function followRecord(workspace: Workspace, record: string): Promis
   if (!stream || others.length > 0 || stream.key.length === 0) {
     throw new UsageError('bad_arguments', '--id takes a stream that has a key, and an id: contacts:123.');
   }
-  const follow = (found: SourceStream): Promise<Step[]> =>
+  const follow = (sources: readonly ProjectSource[]): Promise<Step[]> =>
     readStaging(workspace, 'verify', async (staging) => {
       const context = { ...workspace, staging, runId: 'verify', emit: (): void => undefined };
-      const one = await describeStreams(context, [{ ...found, resource: onlyRecord(found.resource, id) }]);
-      const [compared] = (await compareStreams(context, await readAfresh(context, one), id)) as [StreamComparison];
+      const read = await readAfresh(context, await describeStreams(context, streamsFor(sources, stream, id)));
+      const streams = read.streams.filter(({ declared }) => streamId(declared) === streamId(stream));
+      const [compared] = (await compareStreams(context, { ...read, streams }, id)) as [StreamComparison];
       throwAll(compared.errors);
       const [carriers, models] = await staging.use({ fileAccess: false }, (it) => modelSteps(it, stream, id));
       return [...streamSteps(stream, compared), ...models, ...(await destinationSteps(context, carriers, id))];
     });
-  const steps = await withSources(
-    workspace,
-    (sources) => follow(streamsFilling(sources, [stream])[0] as SourceStream),
-    [stream.source],
-  );
+  const steps = await withSources(workspace, follow, [stream.source]);
   return { status: steps.some(({ status }) => status === 'stopped') ? 'different' : 'ok', steps };
+}
+
+/** A stream that cannot be asked for one record is read whole, after those that it depends on. */
+function streamsFor(sources: readonly ProjectSource[], stream: DeclaredStream, id: string): SourceStream[] {
+  const needed = streamsFilling(sources, [stream]);
+  const own = needed.find(({ declared }) => streamId(declared) === streamId(stream));
+  return own && (own.resource.query ?? own.resource.scan)
+    ? [{ ...own, resource: onlyRecord(own.resource, id) }]
+    : needed;
 }
 
 function onlyRecord(resource: Resource, id: string): Resource {

@@ -1,3 +1,4 @@
+import { MflowError } from '../errors.ts';
 import { valueAt } from '../value-at.ts';
 import type { HttpResponse } from './client.ts';
 
@@ -44,11 +45,21 @@ export function byOffset({
   };
 }
 
-/** Counts pages from `first`, up to the number of pages at the path `total`, or else until a page is empty. */
-export function byPage(
-  options: { readonly param?: string; readonly first?: number; readonly total?: string } = {},
-): Paginator {
-  const { param = 'page', first = 1, total } = options;
+/**
+ * Counts pages, up to the number of pages at the path `total`, or else until a page is empty. `first` has no default:
+ * APIs start at 0 or at 1, and the wrong guess would lose a page with no sign.
+ */
+export function byPage(options: {
+  readonly param?: string;
+  readonly first: number;
+  readonly total?: string;
+}): Paginator {
+  const { param = 'page', first, total } = options;
+  if (!Number.isInteger(first)) {
+    throw new MflowError('bad_paging', "byPage needs the number of the API's first page.", {
+      hint: 'Pass first: 0 or first: 1.',
+    });
+  }
   return {
     first: { [param]: first },
     next: (page) => (isLast(page, page.pagesRead, total) ? undefined : { [param]: first + page.pagesRead }),

@@ -1,28 +1,49 @@
-import { mkdtempSync, rmSync } from 'node:fs';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
 import { describeStreams, filePages, lineOf } from '../extract/index.ts';
 import { throwAll } from '../sdk/errors.ts';
+import type { RecordQuery } from '../sdk/inspect.ts';
 import type { Resource, Staged } from '../sdk/resource.ts';
 import { interruptible } from '../staging/interruptible.ts';
 import { quoteName, quoteText } from '../staging/sql.ts';
-import { type Staging, withStaging } from '../staging/staging.ts';
+import { withScratchStaging } from '../staging/staging.ts';
 import { createSourceSql, createStreamSql } from '../staging/stream-tables.ts';
 import type { DeclaredStream } from '../staging/streams.ts';
-import type { Scratch } from './source-rows.ts';
+import { type Scratch, type SourceRows, sourceRows } from './source-rows.ts';
 import type { ProjectSource } from './sources.ts';
 import { readAfresh } from './verify/streams.ts';
 import type { Workspace } from './workspace.ts';
 
+/** A stream, and which of its tables is meant: its own, or one that is made of its lists. */
+export interface StreamTable {
+  readonly resource: Resource;
+  readonly declared: DeclaredStream;
+  readonly table: string;
+}
+
+/** Lends rows that come straight from a source. The environment's staging is not touched. */
+export async function withSourceRows<Result>(
+  workspace: Workspace,
+  source: ProjectSource,
+  stream: StreamTable,
+  query: RecordQuery,
+  work: (rows: SourceRows) => Promise<Result>,
+): Promise<Result> {
+  const { resource, table } = stream;
+  const read = async (scratch?: Scratch): Promise<Result> =>
+    work(await sourceRows(resource, query, workspace.signal, { table, scratch }));
+  return table === resource.name && (resource.query ?? resource.scan)
+    ? read()
+    : withScratch(workspace, source, stream, read);
+}
+
 /** Lends a throwaway staging for a first load of one stream. The streams that it comes after are extracted into it. */
-export function withScratch<Result>(
+function withScratch<Result>(
   workspace: Workspace,
   { source, streams }: ProjectSource,
-  { resource, declared }: { readonly resource: Resource; readonly declared: DeclaredStream },
+  { resource, declared }: StreamTable,
   work: (scratch: Scratch) => Promise<Result>,
 ): Promise<Result> {
   const { project, signal } = workspace;
-  return withPassingStaging(workspace, async (staging) => {
+  return withScratchStaging(project, signal, async (staging) => {
     const context = { project, signal, staging, runId: 'read', emit: (): void => undefined };
     const above = lineOf(resource, source).slice(1);
     const parents = streams
@@ -46,21 +67,4 @@ export function withScratch<Result>(
       );
     });
   });
-}
-
-/** It holds records, so it goes even if the process ends at once, as it does when `head` stops reading. */
-async function withPassingStaging<Result>(
-  { project, signal }: Workspace,
-  work: (staging: Staging) => Promise<Result>,
-): Promise<Result> {
-  const stateDir = mkdtempSync(join(tmpdir(), 'mflow-'));
-  const remove = (): void => rmSync(stateDir, { recursive: true, force: true });
-  process.once('exit', remove);
-  try {
-    const home = { dir: project.dir, memoryMb: project.memoryMb, stateDir };
-    return await withStaging(home, { access: 'read', holder: 'mflow read', signal }, work);
-  } finally {
-    process.off('exit', remove);
-    remove();
-  }
 }
