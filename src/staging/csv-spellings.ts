@@ -17,6 +17,7 @@ export interface Spelling {
 const SPACES = "'’\u00a0\u202f";
 const number = (groups: string, point: string): string =>
   `-?((0|[1-9]\\d*|[1-9]\\d{0,2}([${groups}${SPACES}]\\d{3})+)([${point}]\\d+)?|([1-9]\\d{0,2}( \\d{3})+)?[${point}]\\d+)([eE][-+]\\d+)?`;
+const CURRENCY = '\\pZ?\\p{Sc}\\pZ?';
 const TIME = '( \\d\\d?:\\d\\d(:\\d\\d)?( ?[AaPp][Mm])?)?';
 const TIME_FORMATS = ['', ' %H:%M', ' %H:%M:%S', ' %I:%M %p', ' %I:%M:%S %p'];
 /** A spreadsheet's count of days, for the years 1954 to 2091, which it saves for a date that has lost its format. */
@@ -45,7 +46,10 @@ type Candidate = (typeof CANDIDATES)[number];
  * cells are {@link plain} already.
  */
 export type Facts = Partial<
-  Record<Candidate | 'someSerial' | 'marked' | 'timed' | 'zoned' | 'day' | 'month' | 'bare' | 'tidy', boolean>
+  Record<
+    Candidate | 'someSerial' | 'marked' | 'timed' | 'zoned' | 'day' | 'month' | 'bare' | 'tidy' | 'mixedCurrencies',
+    boolean
+  >
 > & {
   /** A value with a separator in it, to show when it can be read in two ways. */
   example?: string | null;
@@ -60,10 +64,11 @@ export interface Survey {
   readonly facts: Facts;
 }
 
-/** A value that is no text: trimmed, with `null` as NULL, and with an accountant's negative written with a minus. */
+/** A value that is no text: trimmed, with `null` as NULL, no currency sign, and a minus for an accountant's negative. */
 export function plain(cell: string): string {
   const amount = '(\\d[\\d.,]*[.,]\\d+)';
-  const signed = `regexp_replace(trim(${cell}), '^(?:\\(${amount}\\)|${amount}-|−(.*))$', '-\\1\\2\\3')`;
+  const unpriced = `regexp_replace(trim(${cell}), '^([-−(]?)${CURRENCY}(-?\\d)|(\\d)${CURRENCY}([-)]?)$', '\\1\\2\\3\\4')`;
+  const signed = `regexp_replace(${unpriced}, '^(?:\\(${amount}\\)|${amount}-|−(.*))$', '-\\1\\2\\3')`;
   // Not nullif, which works out its argument twice.
   return `if(trim(${cell}) in ('', 'null', 'NULL'), null, ${signed})`;
 }
@@ -77,10 +82,13 @@ export function factsOf({ dateFormat }: Spelling, first?: Facts): string | undef
   if (!may(...CANDIDATES)) return undefined;
   const all = (pattern: string): string => `bool_and(regexp_full_match(value, ${quoteText(pattern)}))`;
   const some = (pattern: string): string => `bool_or(regexp_matches(value, '${pattern}'))`;
+  const currency = (pick: string): string =>
+    `${pick}(if(cell <> value, nullif(regexp_extract(cell, '\\p{Sc}'), ''), null))`;
   const facts = {
     ...Object.fromEntries(Object.entries(SHAPES).map(([name, shape]) => [name, may(name as Candidate) && all(shape)])),
     stated: may('stated') && dateFormat && `count(value) = count(${parsed('value', dateFormat)})`,
     tidy: 'bool_and(cell is not distinct from value)',
+    mixedCurrencies: may('point', 'comma') && `${currency('min')} <> ${currency('max')}`,
     bare: may('point') && all('-?(0|[1-9]\\d*)(\\.\\d+)?'),
     marked: may('point', 'comma') && some('[.,]'),
     example: may('point', 'comma', 'numericDate') && `first(value) filter (regexp_matches(value, '[-/.,]'))`,

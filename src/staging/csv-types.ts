@@ -11,7 +11,7 @@ export interface TypedColumn extends ResultColumn {
 const FIRST_ROWS = 200;
 const LONG_TEXT = 100_000;
 /** Most numbers and times are plain as they are, which is much quicker to see than to make sure of. */
-const PLAIN_VALUE = `if(regexp_full_match(s.value, '\\d|[-\\d].*\\w'), s.value, ${plain('s.value')})`;
+const PLAIN_VALUE = `if(regexp_full_match(s.value, '-?\\d(.*\\w)?'), s.value, ${plain('s.value')})`;
 const WHOLE_TYPE = /^u?(tiny|small|big|huge)?int(eger|\d+)?$/i;
 
 /** Gives each column a type that holds every one of its values. What would lose a leading zero or a digit is text. */
@@ -30,6 +30,8 @@ export async function typeColumns(
   const allFacts = await surveyCells(connection, file, layout, untyped, spelling);
   const surveys = columns.map((column, index) => {
     const facts = allFacts.get(index) ?? {};
+    // Without their signs, dollars and euros could be added up.
+    if (facts.mixedCurrencies) return { ...column, facts: {} as Facts, text: column.cell };
     return { ...column, facts, text: facts.tidy ? column.cell : plain(column.cell) };
   });
 

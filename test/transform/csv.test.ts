@@ -44,6 +44,8 @@ describe('the same table', () => {
     ['tabs', 'zip\tname\tamount\tday\n01067\tQuill, Ada\t1,234.50\t1/31/2025\n10115\tBo\t\t2/3/2025'],
     ['German', 'sep=;\nzip;name;amount;day\n01067;Quill, Ada;1.234,50;31.01.2025\n10115;Bo;;03.02.2025'],
     ['French', 'zip;name;amount;day\n01067;Quill, Ada;1\u202f234,5;31/01/25\n10115;Bo;null;03/02/25'],
+    ['dollars', clean.replace('1234.50', '"$1,234.50"')],
+    ['euros', 'zip;name;amount;day\n01067;Quill, Ada;1.234,50\u00a0€;31.01.2025\n10115;Bo;;03.02.2025'],
     ['named months', 'zip|name|amount|day\n01067|Quill, Ada|1234.5|31-Jan-2025\n10115|Bo||February 3, 2025'],
   ])('with %s', async (_, text) => expect((await read(text)).rows).toEqual(rows));
 });
@@ -56,6 +58,9 @@ test.each([
   ['1234567890123456.78', 'DECIMAL(38,2)'],
   ['1.5E+11', 'DOUBLE'],
   ['(1.50)|2.50-|−3', 'DOUBLE'],
+  ['$1.50|-$2|($3.25)|$-4|0', 'DOUBLE'],
+  ['$1.50|€2.50', 'VARCHAR'],
+  ['$|$$', 'VARCHAR'],
   ['45658|50000', 'INTEGER'],
   ['n/a|1|2', 'VARCHAR'],
   ['12E3', 'VARCHAR'],
@@ -111,4 +116,11 @@ test('the last row of a long file counts as much as the first', async () => {
   expect(Object.values(rows.at(-1))).toEqual([1234.5, -2.5, '007', '2025-01-31', '2025-01-31', null, '5']);
   expect(rows[0].day).toBe('2025-02-01');
   await expect(read(`${start}1,2,3,,01/02/2025,4,x\n`)).rejects.toMatchObject({ code: 'csv_ambiguous' });
+});
+
+test('amounts keep their signs, and a second currency is noticed late in a long file', async () => {
+  expect((await read('a\n-$2\n($3.25)\n$-4\n5.5$')).rows.map(({ a }) => a)).toEqual([-2, -3.25, -4, 5.5]);
+  const long = `a\n${'$1.50\n'.repeat(20_000)}€2.50`;
+  expect((await read(long)).rows.at(-1)).toEqual({ a: '€2.50' });
+  await expect(read(long, { types: { a: 'double' } })).rejects.toThrow('is not a valid double');
 });
