@@ -92,6 +92,7 @@ test('an inherited credential may serve one environment only', async () => {
   expect(await verdict({ a: {}, b: own }, base, { BASE: 'pat-one', OWN: 'pat-one' })).toBe('shared_account');
   expect(await verdict({ a: {}, b: own }, base, { BASE: 'pat-one', OWN: 'pat-two' })).toBe('ok');
   expect(await verdict({ a: {}, b: own }, base)).toBe('ok');
+  expect(await verdict({ a: {}, b: { sources: { hubspot: { token: '${BASE}' } } } }, base)).toBe('shared_account');
 });
 
 test("an account's checksum follows what decides its run, and no other account's file", () => {

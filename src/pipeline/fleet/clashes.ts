@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import { identifyTables, type TableAddress, tableName } from '../../deliver/index.ts';
 import type { Project, SourceConfig, TableMapping } from '../../project/project.ts';
-import { type Place, UsageError } from '../../sdk/errors.ts';
+import { messageOf, type Place, UsageError } from '../../sdk/errors.ts';
 import { Secret } from '../../sdk/secret.ts';
 import { loadDefinition } from '../source-types.ts';
 
@@ -67,15 +67,23 @@ export async function findClashes(all: readonly Claims[]): Promise<UsageError[]>
   return errors;
 }
 
-/** Nothing where the credential is not at hand, as on a machine that only enqueues. */
+/** Nothing where the settings cannot be read, as without the saved connection that they name. */
 async function fingerprintOf(project: Project, config: SourceConfig): Promise<string | undefined> {
   const definition = await loadDefinition(project, config);
   try {
     const secrets = Object.values(config.options(definition.options) as object).filter((it) => it instanceof Secret);
-    const revealed = secrets.map((secret) => secret.reveal().trim());
-    return createHash('sha256').update(revealed.join('\0')).digest('hex');
+    return createHash('sha256').update(secrets.map(identityOf).join('\0')).digest('hex');
   } catch {
     return undefined;
+  }
+}
+
+/** A machine that only enqueues has no tokens. There, the complaint that names the variable stands for its value. */
+function identityOf(secret: Secret): string {
+  try {
+    return secret.reveal().trim();
+  } catch (error) {
+    return messageOf(error);
   }
 }
 
