@@ -1,5 +1,7 @@
-/** The least with which DuckDB does a run's work, and the least that `memory_limit` takes. */
+/** The least that `memory_limit` takes. */
 const LEAST_SHARE_MB = 100;
+/** What a load takes, of which 128MB are DuckDB's buffers for JSON. Under a `memory_limit`, no share stretches to it. */
+const LOADING_MB = 150;
 
 interface Claim {
   readonly mb: number;
@@ -22,7 +24,7 @@ export class Budget {
 
   /** What `memory_limit` would have to be for so many accounts at once. */
   static neededMb(concurrency: number): number {
-    return concurrency * LEAST_SHARE_MB;
+    return concurrency * LOADING_MB;
   }
 
   /** Waits for an equal share, or for the `memory_limit` of an account that has its own, and lends it. */
