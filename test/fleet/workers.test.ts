@@ -1,5 +1,6 @@
 import { readdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { Queue } from 'bullmq';
 import { Redis } from 'ioredis';
 import pg from 'pg';
@@ -166,6 +167,31 @@ test('schedules are replaced, follow the accounts, and are run by workers', asyn
   await until(() => fleet.isExact('a'));
   expect(await fleet.enqueue('--unschedule')).toMatchObject({ removed: ['a'] });
   expect(await schedules()).toEqual([]);
+});
+
+test('a worker tells of schedules that Redis has lost', async () => {
+  const fleet = await createFleet(['a']);
+  await fleet.enqueue('--every', '1h');
+  const { output } = await fleet.worker();
+  await until(() => output.stderr.includes('a: ok'));
+  await client.flushall();
+  await client.call('client', 'kill', 'type', 'normal');
+  await until(() => output.stderr.includes('schedules_lost'));
+});
+
+test('a worker that is stopped while Redis is down exits', async () => {
+  const own = await startRedis();
+  onTestFinished(() => own.stop());
+  const { start } = createProject({ 'project.yml': 'name: agency' });
+  const { child, output, done } = start(['worker', '--state-dir', tempDir(), '--queue', own.url]);
+  onTestFinished(() => void child.kill('SIGKILL'));
+  await until(() => output.stderr.includes('Waiting for jobs'));
+  await sleep(500);
+  await own.stop();
+  // BullMQ gives up its wait for a job after six seconds, and begins to reconnect by itself.
+  await sleep(6500);
+  child.kill('SIGTERM');
+  expect(await done).toMatchObject({ code: 0, stderr: expect.not.stringContaining('ioredis') });
 });
 
 test('a wrong password or address is told without the password', async () => {

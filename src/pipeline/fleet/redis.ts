@@ -13,6 +13,7 @@ export interface JobData {
 
 export type AccountJob = BullMq.Job<JobData, AccountResult>;
 
+const LONGEST_PAUSE_MS = 5000;
 const KEPT = { age: 24 * 3600, count: 10_000 };
 /** Only a job that does not fit a worker's files is tried again, a lease later. A failed run is a job's result. */
 export const JOB_OPTIONS = { removeOnComplete: KEPT, removeOnFail: KEPT, attempts: 11, backoff: { type: 'lease' } };
@@ -41,14 +42,22 @@ export async function withQueueLink<Result>(
 ): Promise<Result> {
   const address = parseAddress(url);
   const [bullmq, { Redis }] = await Promise.all([import('bullmq'), import('ioredis')]).catch(notInstalled);
-  const connection = new Redis(address.href, { lazyConnect: true, ...(isPatient && { maxRetriesPerRequest: null }) });
+  let isOpen = false;
+  const connection = new Redis(address.href, {
+    lazyConnect: true,
+    // A worker that closes while Redis is down opens its second connection again, which would keep the process alive.
+    retryStrategy: (tries) => (isOpen ? Math.min(25 * 2 ** tries, LONGEST_PAUSE_MS) : null),
+    ...(isPatient && { maxRetriesPerRequest: null }),
+  });
+  // BullMQ takes its listeners off that connection too, and ioredis prints an error that has none.
+  const duplicate = connection.duplicate.bind(connection);
+  connection.duplicate = ((options) => duplicate(options).on('error', onError)) as Redis['duplicate'];
   const unreachable = (cause: unknown): MflowError =>
     new MflowError('queue_unreachable', `Redis at ${address.host} cannot be used: ${reasonOf(cause)}`, {
       hint: 'Check the address and the password, and that Redis is running.',
       retryable: true,
       cause,
     });
-  let isOpen = false;
   let lastError: Error | undefined;
   const onError = (error: Error): void => {
     if (isOpen && reasonOf(error) !== reasonOf(lastError)) emit(warning('queue_trouble', `Queue: ${reasonOf(error)}`));

@@ -1,5 +1,6 @@
 import { once } from 'node:events';
 import { mkdir } from 'node:fs/promises';
+import type { Worker } from 'bullmq';
 import type { ProjectReader } from '../../project/load.ts';
 import { messageOf, MflowError } from '../../sdk/errors.ts';
 import type { Secret } from '../../sdk/secret.ts';
@@ -60,6 +61,7 @@ export async function work(oversight: Oversight, options: WorkerOptions): Promis
       maxStalledCount: MOST_STALLS,
       settings: { backoffStrategy: () => leaseMs },
     }).on('error', link.onError);
+    warnOfLostSchedules(oversight, link, worker);
     await worker.waitUntilReady();
     options.onReady?.(budget.concurrency);
 
@@ -72,6 +74,20 @@ export async function work(oversight: Oversight, options: WorkerOptions): Promis
     clearTimeout(deadline);
     return summary;
   });
+}
+
+/** A Redis that keeps nothing on disk comes back without its schedules, and workers would stand idle without a word. */
+function warnOfLostSchedules({ emit }: Oversight, link: QueueLink, worker: Worker<JobData, AccountResult>): void {
+  const { connection } = link.options;
+  let isScheduled = false;
+  const look = async (): Promise<void> => {
+    if (!isScheduled || (await connection.exists(worker.toKey('repeat')))) return;
+    isScheduled = false;
+    const hint = 'Register them again with "mflow run --all-envs --queue", and give Redis "appendonly yes".';
+    emit(warning('schedules_lost', 'Redis is back without any schedule, so no account will run.', hint));
+  };
+  worker.on('active', (job) => (isScheduled ||= Boolean(job.repeatJobKey)));
+  connection.on('ready', () => void look().catch(link.onError));
 }
 
 /** This worker's copy of the project. */
