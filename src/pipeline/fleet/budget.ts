@@ -1,6 +1,6 @@
 /** The least that `memory_limit` takes. */
 const LEAST_SHARE_MB = 100;
-/** What a load takes, of which 128MB are DuckDB's buffers for JSON. Under a `memory_limit`, no share stretches to it. */
+/** What a load takes, mostly as DuckDB's buffers for JSON. Under a `memory_limit`, no share stretches to it. */
 const LOADING_MB = 150;
 
 interface Claim {

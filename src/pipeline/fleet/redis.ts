@@ -51,7 +51,7 @@ export async function withQueueLink<Result>(
   });
   // BullMQ takes its listeners off that connection too, and ioredis prints an error that has none.
   const duplicate = connection.duplicate.bind(connection);
-  connection.duplicate = ((options) => duplicate(options).on('error', onError)) as Redis['duplicate'];
+  connection.duplicate = (options) => duplicate(options).on('error', onError);
   const unreachable = (cause: unknown): MflowError =>
     new MflowError('queue_unreachable', `Redis at ${address.host} cannot be used: ${reasonOf(cause)}`, {
       hint: 'Check the address and the password, and that Redis is running.',
