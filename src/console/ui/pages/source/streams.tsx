@@ -31,6 +31,9 @@ export function Streams({ source }: { source: Source }): ReactNode {
   const dropped = source.streams.filter((name) => !chosen.includes(name));
   const lacking = found.filter(({ status }) => status === 'missing_scope');
 
+  const isChosen = ({ name, selected }: Row): boolean =>
+    chosen.includes(name) || (selected === true && name.includes('__'));
+
   const choice = ({ name, status, selected }: Row): ReactNode => {
     // A stream such as deals__history comes from its parent's settings in project.yml.
     const isFixed = source.type !== 'hubspot' || (selected === true && name.includes('__'));
@@ -45,10 +48,9 @@ export function Streams({ source }: { source: Source }): ReactNode {
       </Checkbox>
     );
   };
-  const access = ({ status, scope, reason }: Row): ReactNode => (
+  const access = ({ status, reason }: Row): ReactNode => (
     <span className="row nowrap" title={reason}>
       {status ? <Status of={status} /> : <span className="faint">Not checked</span>}
-      {status === 'missing_scope' && <code>{scope}</code>}
     </span>
   );
   const actions = ({ name: stream, selected }: Row): ReactNode =>
@@ -99,11 +101,12 @@ export function Streams({ source }: { source: Source }): ReactNode {
             that read them will stop working.
           </Notice>
         )}
-        {lacking.length > 0 && (
-          <Notice tone="warn">
-            The token lacks a scope for {countOf(lacking.length, 'stream')}. Grant it in HubSpot, and discover again.
-          </Notice>
-        )}
+        <MissingScopes of={lacking.filter(isChosen)} tone="warn">
+          Chosen streams cannot be read. Give the token these scopes, and discover again:
+        </MissingScopes>
+        <MissingScopes of={lacking.filter((stream) => !isChosen(stream))} tone="info">
+          Streams that are not chosen would need these scopes:
+        </MissingScopes>
       </div>
       <Table
         label="Streams"
@@ -120,6 +123,29 @@ export function Streams({ source }: { source: Source }): ReactNode {
       {open?.dialog === 'preview' && <PreviewDialog source={source.name} stream={open.stream} onClose={close} />}
       {open?.dialog === 'properties' && <StreamDialog source={source.name} stream={open.stream} onClose={close} />}
     </Card>
+  );
+}
+
+interface MissingScopesProps {
+  readonly of: readonly DiscoveredStream[];
+  readonly tone: 'warn' | 'info';
+  readonly children: ReactNode;
+}
+
+function MissingScopes({ of, tone, children }: MissingScopesProps): ReactNode {
+  if (of.length === 0) return null;
+  return (
+    <Notice tone={tone}>
+      <p>{children}</p>
+      {[...new Set(of.map(({ scope }) => scope))].map((scope) => (
+        <p key={String(scope)} className="message">
+          {scope ? <code>{scope}</code> : 'A scope that the source does not name'}{' '}
+          <span className="muted">
+            for {of.flatMap((stream) => (stream.scope === scope ? stream.name : [])).join(', ')}
+          </span>
+        </p>
+      ))}
+    </Notice>
   );
 }
 
