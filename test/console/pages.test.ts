@@ -1,6 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
+import { startSandbox } from '../../sources/hubspot/sandbox/index.ts';
 import { startAirtable } from '../airtable/simulator/index.ts';
 import { writeFiles } from '../support/cli.ts';
 import { openPage } from './browser.ts';
@@ -118,6 +119,39 @@ test('columns are mapped to writable Airtable fields, and a row that is left out
   writeFiles(dir, { 'project.yml': 'name: crm' });
   await page.goto(link);
   await see('Runs only when you start one');
+  expect(faults).toEqual([]);
+});
+
+test('by keyboard, missing scopes are found, a long list is passed, and saving keeps the focus', async () => {
+  const hubspot = await startSandbox({ contacts: 5 });
+  onTestFinished(() => hubspot.close());
+  hubspot.account.dropScopes('crm.objects.deals.read', 'sales-email-read');
+  const source = { type: 'hubspot', token: '${TOKEN}', base_url: hubspot.url, streams: ['contacts', 'deals'] };
+  const { link } = await serve(
+    { 'project.yml': { name: 'crm', sources: { hubspot: source } } },
+    { variables: { TOKEN: hubspot.token } },
+  );
+  const { page, faults, front, field, go, see } = await openPage(link);
+  const enter = (name: string) => front.getByRole('button', { name }).first().press('Enter');
+  const focused = page.locator(':focus');
+
+  await go('Source');
+  await enter('Discover');
+  const notice = (hasText: string) => front.getByRole('status').filter({ hasText }).innerText();
+  expect(await notice('Chosen streams cannot')).toMatch(/again:\s+crm\.objects\.deals\.read for deals$/);
+  expect(await notice('not chosen')).toContain('sales-email-read for emails');
+
+  await enter('Properties');
+  await enter('Skip the properties');
+  await page.keyboard.press('Tab');
+  expect(await front.getByRole('group', { name: 'Read its associations' }).locator(':focus').count()).toBe(1);
+  await page.keyboard.press('Escape');
+
+  await field('Lookback, in seconds').fill('600');
+  await enter('Save settings');
+  await see('Saved.');
+  await expect.poll(() => focused.getAttribute('aria-disabled')).toBe('true');
+  expect(await focused.innerText()).toBe('Save settings');
   expect(faults).toEqual([]);
 });
 

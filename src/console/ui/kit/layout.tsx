@@ -1,4 +1,4 @@
-import { type KeyboardEvent, type ReactNode, useEffect } from 'react';
+import { type KeyboardEvent, type ReactNode, useEffect, useRef } from 'react';
 
 interface SectionProps {
   readonly title: string;
@@ -45,6 +45,22 @@ export function Figure({ label, note, children }: { label: string; note?: ReactN
       <strong>{children}</strong>
       {note && <span className="muted small">{note}</span>}
     </div>
+  );
+}
+
+/** Lets the keyboard pass a list that may have thousands of stops. Its two ends show only while they have the focus. */
+export function Skippable({ label, children }: { label: string; children: ReactNode }): ReactNode {
+  const end = useRef<HTMLSpanElement>(null);
+  return (
+    <>
+      <button type="button" className="button skip-list" onClick={() => end.current?.focus()}>
+        Skip {label}
+      </button>
+      {children}
+      <span ref={end} className="skip-list muted small" tabIndex={-1}>
+        End of {label}
+      </span>
+    </>
   );
 }
 

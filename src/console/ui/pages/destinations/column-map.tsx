@@ -3,6 +3,7 @@ import type { Column } from '../../../contract/common.ts';
 import type { TargetColumn } from '../../../contract/destinations.ts';
 import { matches, toggled } from '../../data/format.ts';
 import { Checkbox, Input, SearchBox, Select } from '../../kit/form.tsx';
+import { Skippable } from '../../kit/layout.tsx';
 import { Table } from '../../kit/table.tsx';
 
 type Columns = Readonly<Record<string, string>>;
@@ -82,18 +83,20 @@ export function ColumnMap({ sources, targets, keys, onKeys, columns, onColumns }
           All columns, by name
         </Checkbox>
       </div>
-      <Table
-        label="Columns"
-        rows={[...lost, ...sources].filter(({ name }) => matches(name, search))}
-        keyOf={({ name }) => name}
-        maxRows={6}
-        columns={[
-          { title: 'Key', cell: isKey, width: 60 },
-          { title: "Model's column", cell: ({ name }) => name },
-          { title: 'Type', cell: ({ type }) => <code className="muted">{type.toLowerCase()}</code>, width: 230 },
-          { title: 'Goes to', cell: target },
-        ]}
-      />
+      <Skippable label="the columns">
+        <Table
+          label="Columns"
+          rows={[...lost, ...sources].filter(({ name }) => matches(name, search))}
+          keyOf={({ name }) => name}
+          maxRows={6}
+          columns={[
+            { title: 'Key', cell: isKey, width: 60 },
+            { title: "Model's column", cell: ({ name }) => name },
+            { title: 'Type', cell: ({ type }) => <code className="muted">{type.toLowerCase()}</code>, width: 230 },
+            { title: 'Goes to', cell: target },
+          ]}
+        />
+      </Skippable>
       {readOnly.length > 0 && <p className="muted small">These cannot be written: {readOnly.join(', ')}.</p>}
     </div>
   );

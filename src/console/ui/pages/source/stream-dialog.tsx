@@ -4,6 +4,7 @@ import { formatNumber, matches, toggled } from '../../data/format.ts';
 import { useAction, useRead } from '../../data/queries.ts';
 import { Dialog } from '../../kit/dialog.tsx';
 import { Checkbox, CheckboxGroup, Field, SearchBox } from '../../kit/form.tsx';
+import { Skippable } from '../../kit/layout.tsx';
 import { Loaded, Notice } from '../../kit/states.tsx';
 import { Table } from '../../kit/table.tsx';
 
@@ -122,17 +123,19 @@ function Properties({ stream: { columns, properties: picked, history }, onChange
           </Checkbox>
         )}
       </div>
-      <Table
-        label="Properties"
-        rows={rows}
-        keyOf={({ name }) => name}
-        maxRows={7}
-        columns={[
-          { title: 'Column', cell: isRead },
-          { title: 'Type', cell: ({ type }) => <code className="muted">{type}</code>, width: 180 },
-          ...(total > 0 ? [{ title: 'Keep history', cell: hasHistory, width: 120 }] : []),
-        ]}
-      />
+      <Skippable label="the properties">
+        <Table
+          label="Properties"
+          rows={rows}
+          keyOf={({ name }) => name}
+          maxRows={7}
+          columns={[
+            { title: 'Column', cell: isRead },
+            { title: 'Type', cell: ({ type }) => <code className="muted">{type}</code>, width: 180 },
+            ...(total > 0 ? [{ title: 'Keep history', cell: hasHistory, width: 120 }] : []),
+          ]}
+        />
+      </Skippable>
     </>
   );
 }

@@ -5,6 +5,7 @@ import { Link } from 'wouter';
 import { matches } from '../../data/format.ts';
 import { links } from '../../data/links.ts';
 import { SearchBox } from '../../kit/form.tsx';
+import { Skippable } from '../../kit/layout.tsx';
 import { type Drafts, isModelFile, stemOf } from './drafts.ts';
 
 const ROW_HEIGHT = 30;
@@ -43,30 +44,32 @@ export function FileList({
   return (
     <nav className="card files" aria-label="Files">
       <SearchBox label="Find a file" value={search} onChange={setSearch} />
-      <div ref={scroller} className="scroller">
-        {entries.length === 0 && <p className="padded muted">Nothing matches.</p>}
-        <div style={{ height: list.getTotalSize() }}>
-          {list.getVirtualItems().map(({ index, start }) => {
-            const path = entries[index] as string;
-            const style = { top: start, height: ROW_HEIGHT };
-            if (path.endsWith('/'))
+      <Skippable label="the files">
+        <div ref={scroller} className="scroller">
+          {entries.length === 0 && <p className="padded muted">Nothing matches.</p>}
+          <div style={{ height: list.getTotalSize() }}>
+            {list.getVirtualItems().map(({ index, start }) => {
+              const path = entries[index] as string;
+              const style = { top: start, height: ROW_HEIGHT };
+              if (path.endsWith('/'))
+                return (
+                  <span key={path} style={style} className="folder">
+                    {path.slice(0, -1)}
+                  </span>
+                );
               return (
-                <span key={path} style={style} className="folder">
-                  {path.slice(0, -1)}
-                </span>
+                <Link key={path} style={style} href={links.file(path)} aria-current={path === current} title={path}>
+                  {isModelFile(path) ? <SquareCode /> : <FileCog />}
+                  <span className="grow clipped">
+                    {isModelFile(path) ? stemOf(path) : path.slice(folderOf(path).length)}
+                  </span>
+                  {drafts[path] && <span className="badge warn">Draft</span>}
+                </Link>
               );
-            return (
-              <Link key={path} style={style} href={links.file(path)} aria-current={path === current} title={path}>
-                {isModelFile(path) ? <SquareCode /> : <FileCog />}
-                <span className="grow clipped">
-                  {isModelFile(path) ? stemOf(path) : path.slice(folderOf(path).length)}
-                </span>
-                {drafts[path] && <span className="badge warn">Draft</span>}
-              </Link>
-            );
-          })}
+            })}
+          </div>
         </div>
-      </div>
+      </Skippable>
     </nav>
   );
 }
