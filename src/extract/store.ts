@@ -4,6 +4,9 @@ import type { Staging } from '../staging/staging.ts';
 import { type StreamRecord, streamRecords } from '../staging/streams.ts';
 import type { DltTables } from './dlt-tables.ts';
 
+/** DuckDB's JSON readers reserve as much memory as this many columns do, however small their files. */
+const LEAST_WIDTH = 100;
+
 /** Staging, as the streams of one extract share it. They take turns, so memory does not grow with their number. */
 export class Store {
   /** As committed, by stream id. */
@@ -39,7 +42,7 @@ export class Store {
   commit(width: number, work: (connection: Connection) => Promise<Record<string, StreamRecord>>): Promise<void> {
     return this.read(async (connection) => {
       const { memory } = this.#database;
-      await memory.allowWidth(connection, width);
+      await memory.allowWidth(connection, Math.max(width, LEAST_WIDTH));
       const write = async (): Promise<[string, StreamRecord][]> => {
         const records = Object.entries(await work(connection));
         const after = new Map([...this.records, ...records]);

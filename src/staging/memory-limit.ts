@@ -1,7 +1,8 @@
 import { isOutOfMemory, messageOf } from '../sdk/errors.ts';
 
-/** A table's columns take this much of the limit before they add to it. */
-const SHARE_FOR_WIDTH = 0.25;
+/** What a limit has beyond this is room for a table's columns, up to {@link FREE_COLUMNS} of them. */
+const WORKING_MB = 300;
+const FREE_COLUMNS = 100;
 
 export interface MemoryOptions {
   /** The megabytes that DuckDB may use, before what wide tables add. */
@@ -54,7 +55,8 @@ export class MemoryLimit {
   }
 
   async #apply(connection: Runner): Promise<void> {
-    const megabytes = Math.max(this.#baseMb, Math.round(this.#baseMb * (1 - SHARE_FOR_WIDTH)) + this.#widest);
+    const covered = Math.min(Math.max(0, this.#baseMb - WORKING_MB), FREE_COLUMNS);
+    const megabytes = this.#baseMb + Math.max(0, this.#widest - covered);
     await connection.run(`set memory_limit = '${megabytes}MB'`);
   }
 }

@@ -1,5 +1,6 @@
 import { expect, it } from 'vitest';
 import { createProject } from '../support/cli.ts';
+import { createCrm } from '../support/crm.ts';
 
 /** A list cannot spill, and this one takes 480 MB. */
 const GREEDY = "select 1 as id, len(list(repeat('x', 8000) || range)) as items from range(60000)";
@@ -29,4 +30,9 @@ it('never goes past a memory_limit that is set', async () => {
   expect(code).toBe(1);
   expect(stderr).toMatch(/models\/stored\.sql: Out of Memory.*\n +Raise memory_limit/);
   expect(stderr).toMatch(/\[out_of_memory\].*\n +Raise memory_limit/);
+});
+
+it('runs a pipeline under the least memory_limit that is accepted', async () => {
+  const { json } = await createCrm({}, { memory_limit: '100MB' });
+  expect((await json('run')).tables).toMatchObject([{ inserted: 120 }, { inserted: 30 }]);
 });

@@ -1,7 +1,5 @@
 /** The least that `memory_limit` takes. */
 const LEAST_SHARE_MB = 100;
-/** What a load takes, mostly as DuckDB's buffers for JSON. Under a `memory_limit`, no share stretches to it. */
-const LOADING_MB = 150;
 
 interface Claim {
   readonly mb: number;
@@ -24,7 +22,7 @@ export class Budget {
 
   /** What `memory_limit` would have to be for so many accounts at once. */
   static neededMb(concurrency: number): number {
-    return concurrency * LOADING_MB;
+    return concurrency * LEAST_SHARE_MB;
   }
 
   /** Waits for an equal share, or for the `memory_limit` of an account that has its own, and lends it. */
