@@ -249,6 +249,28 @@ describe('the recycle bin under deleted: keep', () => {
     expect(sandbox.requests.count({ kind: 'list' })).toBe(0);
   });
 
+  it('is committed in bulk, not a page at a time', async () => {
+    const { run, sql } = await setUp({ contacts: 10, archived: 2000 }, [narrow('contacts', { deleted: 'keep' })]);
+    expect((await run()).inserted).toBe(2010);
+    // A revision ends in the number of the commit that made it.
+    const [{ revision }] = await sql(
+      "select body ->> 'revision' as revision from _mflow.documents where kind = 'stream'",
+    );
+    expect(Number(revision.split('.').at(-1))).toBeLessThan(10);
+  });
+
+  it('leaves alone a row that is staged as live', async () => {
+    const { sandbox, account, run, sql } = await setUp(options, kept());
+    const [id] = account.ids('deals');
+    sandbox.beforeRequest(
+      ({ kind, query }) => kind === 'list' && query.archived === 'true' && account.archive('deals', id),
+    );
+    await run();
+    expect(await sql(FLAGGED)).toEqual([]);
+    await run();
+    expect(await sql(FLAGGED)).toEqual([{ id }]);
+  });
+
   it('is loaded when the option is turned on or a property is added, unless HubSpot does not list it', async () => {
     const { sandbox, account, run, sql, configure } = await setUp(options, [narrow('deals')]);
     const [id] = account.ids('deals');

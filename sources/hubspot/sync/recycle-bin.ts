@@ -8,7 +8,10 @@ import type { Run, Steps } from './run.ts';
  * `where` is tested here. A live row is left alone: counts find its deletion, and a batch read confirms it.
  */
 export async function* readRecycleBin(run: Run): Steps {
+  if (!run.state.recycleBin) return;
   const { selection, fetcher, staged } = run;
+  // Asked once, as a query first commits the rows that wait, and a commit costs more than a page does.
+  const isLive = await staged.liveTest();
   const isWanted = (record: CrmRecord): boolean =>
     record.archived === true && isWithin(run.period, selection.stampOf(record)) && selection.where.meetsAll(record);
 
@@ -17,9 +20,7 @@ export async function* readRecycleBin(run: Run): Steps {
       // HubSpot does not list the deleted records of every object.
       if (!isRefusedForm(error)) throw error;
     });
-    const wanted = page?.records.filter(isWanted) ?? [];
-    const known = await staged.versions(wanted.map(({ id }) => id));
-    yield* run.stage(wanted.filter(({ id }) => known.get(id)?.archived !== false));
+    yield* run.stage(page?.records.filter((it) => isWanted(it) && !isLive(it.id)) ?? []);
     yield run.save({ recycleBin: page?.after === undefined ? undefined : { after: page.after } });
   }
 }

@@ -37,6 +37,12 @@ export class StagedRows {
     return BigInt64Array.from(row?.ids?.split(',') ?? [], BigInt).sort();
   }
 
+  /** Tells whether an id had a live row, searchable or not, at the time of this call. */
+  async liveTest(): Promise<(id: string) => boolean> {
+    const [ids, unsearchable] = [await this.ids({}), new Set(this.#unsearchable())];
+    return (id) => unsearchable.has(id) || ids[rankOf(ids, BigInt(id))] === BigInt(id);
+  }
+
   /** The id that has this many smaller ones. */
   async idAt(rank: number, period: Period): Promise<bigint> {
     const [row] = await this.#select<{ id: string }>(`list_sort(list(id::bigint))[${rank + 1}] as id`, period);
