@@ -10,7 +10,7 @@ main_companies as (
 live_deals as (
     select * replace (
         -- A deal that names no currency is in the account's.
-        coalesce(home_amount, case when currency is null then amount end) as home_amount
+        case when currency is null then amount else home_amount end as home_amount
     )
     from {{ ref('stg_deals') }}
     where not archived
@@ -29,11 +29,11 @@ select
     stages.stage_label as stage,
     stages.stage_order,
     stages.probability,
-    (deals.home_amount::decimal(28, 4) * stages.probability)::decimal(18, 4) as weighted_amount,
-    -- HubSpot marks a won stage as closed with a probability of 1.
+    (deals.home_amount * stages.probability)::decimal(38, 4) as weighted_amount,
+    -- HubSpot marks a won stage as closed with a probability of 1. Where the stage is gone, the deal's flags say.
     case
-        when stages.is_closed and stages.probability = 1 then 'won'
-        when stages.is_closed then 'lost'
+        when coalesce(stages.is_closed and stages.probability = 1, deals.is_won) then 'won'
+        when coalesce(stages.is_closed, deals.is_closed) then 'lost'
         else 'open'
     end as status,
     main_companies.company_id,

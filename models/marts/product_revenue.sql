@@ -1,13 +1,25 @@
-with sold as (
+with
+
+-- The account's own currency needs no rate, which a deal without an amount could not give.
+home_currency as (
+    select currency
+    from {{ ref('deals') }}
+    where amount <> 0
+    group by currency
+    having bool_and(home_amount = amount)
+),
+
+sold as (
     select
         items.product_id,
+        items.name,
         items.quantity,
         deals.id as deal_id,
         deals.status,
         -- A line item is in its deal's currency, and the deal's two amounts give the rate.
         case
-            when deals.currency is null or deals.home_amount = deals.amount then items.amount
-            else (items.amount * (deals.home_amount / nullif(deals.amount, 0)))::decimal(18, 4)
+            when deals.currency is null or deals.currency in (select currency from home_currency) then items.amount
+            else (items.amount * (deals.home_amount / nullif(deals.amount, 0)))::decimal(38, 4)
         end as home_amount
     from {{ ref('stg_line_items') }} as items
     inner join {{ ref('stg_deal_line_items') }} as links on links.line_item_id = items.id
@@ -19,8 +31,9 @@ with sold as (
 
 select
     coalesce(sold.product_id, 'custom') as product_id,
-    products.name as product,
-    products.sku,
+    -- A product that was deleted from the library lives on in its line items.
+    coalesce(min(products.name), min(sold.name) filter (where sold.product_id is not null)) as product,
+    min(products.sku) as sku,
     count(distinct sold.deal_id) filter (where sold.status = 'won') as won_deals,
     coalesce(sum(sold.quantity) filter (where sold.status = 'won'), 0) as won_quantity,
     coalesce(sum(sold.home_amount) filter (where sold.status = 'won'), 0) as won_amount,
@@ -28,4 +41,4 @@ select
     count(*) - count(sold.home_amount) as items_without_amount
 from sold
 left join {{ ref('stg_products') }} as products on products.id = sold.product_id
-group by all
+group by sold.product_id

@@ -20,7 +20,9 @@ unit_tests:
           id,status,amount,currency,home_amount
           1,won,200,EUR,220
           2,won,,JPY,
-          3,lost,80,,80
+          3,lost,80,USD,80
+          4,won,0,JPY,0
+          5,won,,USD,
       - input: ref('stg_deal_line_items')
         format: csv
         rows: |
@@ -29,18 +31,22 @@ unit_tests:
           1,12
           2,21
           3,31
+          4,41
+          5,51
       - input: ref('stg_line_items')
         format: csv
         rows: |
-          id,product_id,amount,archived
-          11,5,150,false
-          12,,50,false
-          21,5,9000,false
-          31,5,80,false
+          id,product_id,name,amount,archived
+          11,5,Seat,150,false
+          12,,Travel,50,false
+          21,5,Seat,9000,false
+          31,5,Seat,80,false
+          41,5,Seat,9000,false
+          51,5,Seat,10,false
       - { input: ref('stg_products'), rows: [] }
     expect:
       format: csv
       rows: |
-        product_id,won_amount,items_without_amount
-        5,165,1
-        custom,55,0
+        product_id,product,won_amount,items_without_amount
+        5,Seat,175,2
+        custom,,55,0

@@ -1,3 +1,5 @@
+{% set first_day = var('backlog_from', '2020-01-01') -%}
+
 with
 
 tickets as (
@@ -10,6 +12,22 @@ stages as (
     group by stage_id
 ),
 
+changes as (
+    select
+        changes.ticket_id,
+        changes.changed_at,
+        stages.is_closed is not true as is_open,
+        -- An imported ticket's history begins with the import, which may be years after it was closed.
+        case
+            when stages.is_closed and changes.changed_at = min(changes.changed_at) over (partition by changes.ticket_id)
+                then least(changes.changed_at, tickets.closed_at)
+            else changes.changed_at
+        end as since
+    from {{ ref('stg_ticket_stage_changes') }} as changes
+    inner join tickets on tickets.id = changes.ticket_id
+    left join stages on stages.stage_id = changes.stage_id
+),
+
 -- Each ticket begins open. From then on its stages say whether it is, so a reopened one returns to the backlog.
 states as (
     select id as ticket_id, created_at as since, null::timestamptz as changed_at, true as is_open
@@ -17,10 +35,9 @@ states as (
 
     union all
 
-    select tickets.id, greatest(changes.changed_at, tickets.created_at), changes.changed_at, stages.is_closed is not true
-    from {{ ref('stg_ticket_stage_changes') }} as changes
+    select tickets.id, greatest(changes.since, tickets.created_at), changes.changed_at, changes.is_open
+    from changes
     inner join tickets on tickets.id = changes.ticket_id
-    left join stages on stages.stage_id = changes.stage_id
 ),
 
 steps as (
@@ -41,10 +58,9 @@ flows as (
     group by day
 ),
 
--- Every day up to today, so that a quiet one has a row too.
+-- Every day, so that a quiet one has a row too. No ticket sets its ends, or deleting that one would drop years of rows.
 calendar as (
-    select unnest(generate_series(min(day), greatest(max(day), current_date), interval 1 day))::date as day
-    from flows
+    select unnest(generate_series('{{ first_day }}'::date, current_date, interval 1 day))::date as day
 ),
 
 days as (
@@ -54,8 +70,10 @@ days as (
         coalesce(flows.reopened, 0) as reopened,
         coalesce(flows.closed, 0) as closed
     from calendar
-    left join flows using (day)
+    full join flows using (day)
 )
 
+-- The days before the calendar count towards the sum, and are dropped only after it.
 select *, (sum(opened + reopened - closed) over (order by day))::bigint as backlog
 from days
+qualify day between '{{ first_day }}' and current_date

@@ -6,7 +6,7 @@ select
     city,
     country,
     lifecyclestage as lifecycle_stage,
-    annualrevenue::decimal(18, 4) as annual_revenue,
+    annualrevenue::decimal(38, 4) as annual_revenue,
     numberofemployees as employees,
     hubspot_owner_id as owner_id,
     archived,

@@ -31,7 +31,7 @@ export function truthOf(account) {
 
   const deals = account.records('deals').map(({ id, createdAt, properties: it }) => {
     const stage = stageOf('deals', it.dealstage);
-    const home = numberOf(it.amount_in_home_currency) ?? (it.deal_currency_code ? null : numberOf(it.amount));
+    const home = numberOf(it.deal_currency_code ? it.amount_in_home_currency : it.amount);
     const status = it.hs_is_closed_won === 'true' ? 'won' : it.hs_is_closed === 'true' ? 'lost' : 'open';
     const weighted = home === null || !stage ? null : home * Number(stage.metadata.probability);
     const owner = it.hubspot_owner_id || 'unassigned';
@@ -165,19 +165,20 @@ export function truthOf(account) {
     },
 
     ticket_backlog() {
-      const tickets = account.records('tickets').map(({ id, createdAt }) => ({
+      const tickets = account.records('tickets').map(({ id, createdAt, properties }) => ({
         created: dayOf(createdAt),
+        closed: properties.closed_date ? dayOf(properties.closed_date) : Infinity,
         changes: account
           .history('tickets', id, 'hs_pipeline_stage')
           .map(({ value, timestamp }) => ({ day: dayOf(timestamp), isOpen: isOpenTicket(value) })),
       }));
       const days = new Map();
-      const last = Math.max(Math.floor(Date.now() / DAY), ...tickets.flatMap((it) => it.changes.map(({ day }) => day)));
-      for (let day = Math.min(...tickets.map((it) => it.created)); day <= last; day++) {
+      for (let day = dayOf('2020-01-01'); day <= Date.now() / DAY; day++) {
         const existing = tickets.filter(({ created }) => created <= day);
         days.set(new Date(day * DAY).toISOString().slice(0, 10), {
           opened: existing.filter(({ created }) => created === day).length,
-          backlog: existing.filter(({ changes }) => changes.find((it) => it.day <= day)?.isOpen ?? true).length,
+          backlog: existing.filter(({ changes, closed }) => changes.find((it) => it.day <= day)?.isOpen ?? day < closed)
+            .length,
         });
       }
       return days;

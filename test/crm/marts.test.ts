@@ -60,6 +60,24 @@ function addAwkwardCases(sandbox) {
   const [first] = account.pipelines('tickets').find(({ id }) => id === closed.properties.hs_pipeline).stages;
   account.update('tickets', closed.id, { hs_pipeline_stage: first.id }, { at: '2026-11-05T23:30:00Z' });
   account.create('tickets', { subject: 'No stage' });
+  for (const at of ['2015-06-01', '2099-01-01']) {
+    account.update(
+      'tickets',
+      account.create('tickets', {}, { at }),
+      { subject: 'Off the calendar' },
+      { at: sandbox.now() },
+    );
+  }
+  const imported = account.create('tickets', { subject: 'Imported' }, { at: '2021-03-01' });
+  const { hs_pipeline, hs_pipeline_stage } = closed.properties;
+  const ending = { hs_pipeline, hs_pipeline_stage, closed_date: '2021-03-04T10:00:00Z' };
+  account.update('tickets', imported, ending, { at: '2026-10-20' });
+
+  account.update('companies', company, { annualrevenue: '302231000000000' });
+  account.create('deals', { pipeline: 'default', dealstage: 'closedlost', amount: '4111111111111111' });
+  account.setStage('deals', 'default', { id: 'signed', metadata: { isClosed: 'true', probability: '1.0' } });
+  account.create('deals', { pipeline: 'default', dealstage: 'signed', amount: 500 });
+  account.removeStage('deals', 'default', 'signed');
 }
 
 describe('the starter marts', () => {
@@ -67,7 +85,9 @@ describe('the starter marts', () => {
   beforeAll(async () => {
     sandbox = await openSandbox({ contacts: 1200 });
     project = await starter(sandbox, keepDeleted);
+    const oldest = sandbox.account.create('tickets', { subject: 'Trial' }, { at: '2001-01-01' });
     await project.json('run');
+    sandbox.account.archive('tickets', oldest);
     addAwkwardCases(sandbox);
     for (const object of ['deals', 'companies', 'contacts', 'tickets', 'line_items']) {
       const ids = sandbox.account.ids(object);
@@ -115,5 +135,9 @@ it('builds and delivers the marts of an empty account', async () => {
   const project = await starter(await openSandbox({ contacts: 0, counts: none }));
   const { tables } = await project.json('run');
   const marts = tables.filter(({ model }) => !model.startsWith('stg_'));
-  expect(marts.map(({ status, inserted }) => [status, inserted])).toEqual(Array(8).fill(['ok', 0]));
+  expect(marts.map(({ status }) => status)).toEqual(Array(8).fill('ok'));
+  expect(marts.filter(({ inserted }) => inserted > 0).map(({ model }) => model)).toEqual(['ticket_backlog']);
+  expect(await project.database.query('select distinct backlog::int from analytics.ticket_backlog')).toEqual([
+    { backlog: 0 },
+  ]);
 });
