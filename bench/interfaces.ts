@@ -1,10 +1,12 @@
-// The same engine through the library and the REST API, and over a long life.
+// The same engine through the library, the REST API and the console, and over a long life.
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { launchChromium } from '../test/support/chromium.ts';
 import { ROOT } from '../test/support/files.ts';
 import { clocked, growth } from './growth.ts';
 import { type Bench, type Benchmark, check, hubspot, timed, whole } from './harness.ts';
 import { chain } from './shapes.ts';
+import { layeredModels } from './transform.ts';
 
 async function smallPipeline(bench: Bench, account: object, models: object = {}) {
   const [sandbox, { url }] = await Promise.all([bench.sandbox(account), bench.postgres()]);
@@ -59,6 +61,30 @@ export const api = growth(500, 'models', async function* (bench, models) {
     'REST API: Runs': () => call('runs'),
   })) {
     yield [work, await clocked(request)];
+  }
+});
+
+export const pages = growth(500, 'models', async function* (bench, models) {
+  const sandbox = await bench.sandbox({ contacts: 100, properties: Math.max(48, models * 4) });
+  const files = layeredModels(models);
+  const settings = { ...files['project.yml'], sources: hubspot(['contacts']) };
+  const project = bench.project({ ...files, 'project.yml': settings }, sandbox.env);
+  await project.mflow('discover');
+  await project.run('run');
+  const { link } = await bench.serve(['serve', '--port', '0'], { ...project, cwd: project.dir });
+  const browser = await launchChromium();
+  bench.defer(() => browser.close());
+  const page = await browser.newPage();
+  const go = (name: string) => page.getByRole('navigation', { name: 'Pages' }).getByRole('link', { name }).click();
+  for (const [work, [act, shown]] of Object.entries({
+    "Console: opening the Overview's graph": [() => page.goto(link), '.box'],
+    'Console: opening the editor': [() => go('Transformations'), '.cm-content'],
+    'Console: listing four properties a model': [
+      () => go('Source').then(() => page.getByRole('button', { name: 'Properties', exact: true }).click()),
+      'dialog[open] td',
+    ],
+  } as const)) {
+    yield [work, await clocked(() => act().then(() => page.locator(shown).first().waitFor()))];
   }
 });
 

@@ -5,7 +5,7 @@ import { airtable, postgres } from './deliver.ts';
 import { increments, limited, million, unthrottled, wide } from './extract.ts';
 import { fleet } from './fleet.ts';
 import { Bench, type Benchmark } from './harness.ts';
-import { api, library, polling } from './interfaces.ts';
+import { api, library, pages, polling } from './interfaces.ts';
 import { archived, chains, changes, links, longText, sources, sparse } from './shapes.ts';
 import { help } from './start-up.ts';
 import { transform } from './transform.ts';
@@ -13,7 +13,7 @@ import { transform } from './transform.ts';
 /** What `npm run bench` measures when none is named. */
 const TARGETS = { limited, wide, unthrottled, million, increments, postgres, airtable, transform, help };
 /** What `npm run bench -- shapes` measures. */
-const SHAPES = { longText, sparse, archived, links, sources, changes, chains, library, api };
+const SHAPES = { longText, sparse, archived, links, sources, changes, chains, library, api, pages };
 const BENCHMARKS: Record<string, Benchmark> = { ...TARGETS, fleet, ...SHAPES, polling };
 
 const { values, positionals } = parseArgs({ options: { quick: { type: 'boolean' } }, allowPositionals: true });

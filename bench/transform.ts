@@ -1,7 +1,7 @@
 import { type Benchmark, check, seconds, whole } from './harness.ts';
 
 /** Views in layers of twenty, each joining two of the layer below, with a macro, a loop and a variable. */
-function layeredModels(count: number) {
+export function layeredModels(count: number) {
   const models = Array.from({ length: count }, (_, n) => {
     const parent = (offset: number) => `{{ ref('m${Math.floor(n / 20) * 20 - 20 + ((n + offset) % 20)}') }}`;
     const root = 'select range as id, range * 1.5 as amount from range(100)';

@@ -1,25 +1,13 @@
-import { chromium, type Page } from 'playwright-core';
+import type { Page } from 'playwright-core';
 import { afterAll, expect } from 'vitest';
-import { programPath } from '../../scripts/programs.js';
+import { launchChromium } from '../support/chromium.ts';
 
-const OFFLINE_FLAGS = [
-  '--disable-gpu',
-  '--disable-quic',
-  '--no-first-run',
-  '--disable-background-networking',
-  '--disable-component-update',
-  '--disable-sync',
-];
-
-let launched: ReturnType<typeof chromium.launch> | undefined;
+let launched: ReturnType<typeof launchChromium> | undefined;
 afterAll(async () => (await launched)?.close());
 
 /** A signed-in page. `faults` collects what a sound page never does: throw, break its CSP, or ask another host. */
 export async function openPage(link: string) {
-  const browser = await (launched ??= chromium.launch({
-    executablePath: programPath('chromium'),
-    args: OFFLINE_FLAGS,
-  }));
+  const browser = await (launched ??= launchChromium());
   const page = await browser.newPage({ viewport: { width: 1440, height: 900 }, locale: 'en-US', timezoneId: 'UTC' });
   page.setDefaultTimeout(30_000);
   const faults: string[] = [];
