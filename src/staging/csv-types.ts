@@ -31,7 +31,7 @@ export async function typeColumns(
   const surveys = columns.map((column, index) => {
     const facts = allFacts.get(index) ?? {};
     // Without their signs, dollars and euros could be added up.
-    if (facts.mixedCurrencies) return { ...column, facts: {} as Facts, text: column.cell };
+    if (facts.mixedCurrencies) return { ...column, facts: {}, text: column.cell };
     return { ...column, facts, text: facts.tidy ? column.cell : plain(column.cell) };
   });
 
