@@ -1,7 +1,11 @@
+import { isatty } from 'node:tty';
 import colors from 'picocolors';
 
-/** Colours only when both outputs are a terminal, so that a redirected one stays plain. */
-export const paint = colors.createColors(colors.isColorSupported && process.stdout.isTTY && process.stderr.isTTY);
+/**
+ * Colours only when both outputs are a terminal, so that a redirected one stays plain.
+ * Not `isTTY`: it is undefined on a pipe, which picocolors reads as "decide for me", and it colours wherever CI is set.
+ */
+export const paint = colors.createColors(colors.isColorSupported && isatty(1) && isatty(2));
 
 export function statusText(status: string): string {
   if (status === 'ok' || status === 'unchanged') return paint.green(status);
